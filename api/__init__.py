@@ -1,0 +1,49 @@
+"""Check MacKay's evidence approximation for a small Bayesian neural net against the true posterior."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hyperprior.jobs import build_model, build_problem, check, fit, report, sample
+    from hyperprior.models import closed_form, datasets
+    from hyperprior.models.errors import InputError
+    from hyperprior.models.hyperpriors import Fixed, Flat, Gamma, LogUniform
+    from hyperprior.result import Result, load
+
+__all__ = [
+    "Fixed",
+    "Flat",
+    "Gamma",
+    "InputError",
+    "LogUniform",
+    "Result",
+    "build_model",
+    "build_problem",
+    "check",
+    "closed_form",
+    "datasets",
+    "fit",
+    "load",
+    "report",
+    "sample",
+]
+
+# Names load on first use, so that `hyperprior --help` answers at once.
+_HOMES = {
+    **dict.fromkeys(["build_model", "build_problem", "check", "fit", "report", "sample"], "jobs"),
+    **dict.fromkeys(["Fixed", "Flat", "Gamma", "LogUniform"], "models.hyperpriors"),
+    **dict.fromkeys(["Result", "load"], "result"),
+    "InputError": "models.errors",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"hyperprior.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"hyperprior.models.{name}")
+    raise AttributeError(f"module 'hyperprior' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,6 @@
+"""`python -m hyperprior`."""
+
+from hyperprior.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,100 @@
+"""What a job returns."""
+
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from hyperprior import storage
+from hyperprior.define import new_inputs
+from hyperprior.inference.gaussian import Gaussian
+from hyperprior.inference.predictive import Approximation, Predictive, by_rows
+from hyperprior.inference.run import Run
+from hyperprior.models.errors import InputError
+from hyperprior.models.types import Floats
+from hyperprior.reports import terminal
+from hyperprior.tree import from_tree, to_tree
+
+
+class Result:
+    """A finished run. Printing it shows the verdicts."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """What `summary.json` holds."""
+        return self._run.summary
+
+    @cached_property
+    def idata(self) -> xr.DataTree:
+        """What `posterior.nc` holds."""
+        return to_tree(self._run)
+
+    @property
+    def approximations(self) -> dict[str, Gaussian]:
+        """Each fitted Gaussian, with `w`, `covariance`, `alpha` and `beta` in the model's units."""
+        return self._run.gaussians
+
+    def predict(self, X: Any, method: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """The mean, sd and central interval of a new observation, for each row and target.
+
+        `method` is "reference", "evidence" or "exact"; by default, the first of these that the run has.
+        """
+        if not 0 < level < 1:
+            raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
+        data, chosen = self._run.data, self._method(method)
+        x = data.x_scale.to_model(new_inputs(X, data.inputs, self.summary["model"]["columns"]))
+
+        def read(predictive: Predictive, rows: slice) -> Floats:
+            ends = [data.y_scale.to_user(predictive.quantile(0.5 + side * level / 2)) for side in (-1, 1)]
+            return np.array([data.y_scale.to_user(predictive.mean), data.y_scale.spread * predictive.sd, *ends])
+
+        complete = np.isfinite(x).all(1)
+        values = np.full((4, len(x), len(data.targets)), np.nan)
+        values[:, complete] = by_rows(chosen, x[complete], read)
+        index = pd.MultiIndex.from_product([range(1, len(x) + 1), data.targets], names=["row", "target"])
+        return pd.DataFrame(values.reshape(4, -1).T, index, ["mean", "sd", "lower", "upper"]).reset_index()
+
+    def save(self, folder: str | PathLike[str], force: bool = False) -> Path:
+        """Write the run folder. The numbers are saved before the report is drawn."""
+        folder = Path(folder)
+        storage.claim(folder, force)
+        storage.write_run(folder, self.idata, self.summary)
+        self.report(folder / storage.REPORT)
+        return folder
+
+    def report(self, path: str | PathLike[str]) -> Path:
+        """Write the HTML report to a file."""
+        from hyperprior.reports.page import render  # Matplotlib is slow to import.
+
+        storage.write_text(Path(path), render(self._run))
+        return Path(path)
+
+    def _method(self, name: str | None) -> Approximation:
+        methods, fitted = self._run.methods, self.summary["approximations"]
+        name = name or next(iter(methods or fitted))
+        if name in methods:
+            return methods[name]
+        if name in fitted:
+            raise InputError(fitted[name]["refusal"])
+        raise InputError(f"This run has no method {name!r}. It has: {', '.join(methods or fitted)}.")
+
+    def __repr__(self) -> str:
+        return terminal.as_text(self.summary)
+
+    def _repr_html_(self) -> str:
+        return terminal.as_html(self.summary)
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """Open a saved run."""
+    tree = storage.read_tree(Path(folder))
+    result = Result(from_tree(tree))
+    result.idata = tree
+    return result

@@ -1,0 +1,1 @@
+"""What is computed: the reference, the approximations and the diagnosis."""

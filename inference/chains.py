@@ -1,0 +1,94 @@
+"""Markov chains on the collapsed posterior: where they start, and how their positions become draws."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg
+
+from hyperprior.inference.curvature import Expansion
+from hyperprior.inference.draws import Draws
+from hyperprior.inference.evidence import EvidenceFit
+from hyperprior.inference.nuts import Stretch
+from hyperprior.inference.search import separation
+from hyperprior.inference.workers import Workers
+from hyperprior.models.kernels.target import restore
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
+
+_RADIAL_WEIGHT = 0.1  # By trial: the ESS is flat from 0.02 to 0.5, and collapses at 0 if noise is tiny.
+
+
+@dataclass(frozen=True)
+class Chain:
+    stiffness: Floats  # Its coordinates; see `models/kernels/target.py`.
+    position: Floats
+    stretches: tuple[Stretch, ...] = ()
+
+
+def most_different(problem: Problem, fits: list[EvidenceFit], count: int) -> list[EvidenceFit]:
+    """The first fit, then each time the one whose function is farthest from those taken."""
+    f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
+    distances = separation(f[:, None], f, fits[0].gaussian.beta)
+    taken = [0]
+    while len(taken) < len(fits):
+        nearest = distances[taken].min(0)
+        nearest[taken] = -1
+        taken.append(int(nearest.argmax()))
+    return [fits[taken[i % len(taken)]] for i in range(count)]
+
+
+def choose_stiffness(problem: Problem, fit: EvidenceFit) -> Floats:
+    """λ for each α, from how firmly the data hold the hidden weights under it.
+
+    Changing log α at a fixed position rescales those weights. The data resist with curvature Q = wᵀHw, where H
+    is their curvature with the output layer free; λ grows with Q, and with the share γ/N that they determine.
+    """
+    gaussian, hidden = fit.gaussian, problem.network.n_hidden_weights
+    if not hidden:
+        return np.zeros(problem.n_groups)
+    counts = problem.counts[: problem.n_groups]
+    parts = gaussian.w[:hidden, None] * problem.network.membership[:hidden]
+    factor = np.linalg.qr(gaussian.root[:, :hidden], mode="r")
+    radial = (linalg.solve_triangular(factor, parts, trans="T") ** 2).sum(0) - gaussian.alpha * (parts**2).sum(0)
+    determined = fit.gamma / np.maximum(counts - fit.gamma, 1e-3)
+    return gaussian.alpha * (determined + _RADIAL_WEIGHT * np.maximum(radial, 0) / counts)
+
+
+def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.random.Generator) -> Floats:
+    """A position about one conditional sd from a fit. nutpie takes its first scales from the gradient there."""
+    w, h = fit.gaussian.w, fit.gaussian.h
+    curvature = Expansion(problem, w).precision(h, "gauss-newton").diagonal()
+    lower, upper = problem.bounds
+    inset = np.array([min(1.2, (p.upper / p.lower) ** 0.25) if p.lower else 1.2 for p in problem.priors])
+    h = np.clip(h * np.exp(rng.normal(0, 0.1, len(h))), lower * inset, upper / inset)
+    return problem.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness)
+
+
+def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) -> Draws:
+    """Thin each chain to at most `most` draws, and draw the output layer that goes with each."""
+    length = sum(len(stretch.positions) for stretch in chains[0].stretches)
+    stride = -(-length // most)
+    kept = length // stride
+    outputs = problem.network.n_weights - problem.network.n_hidden_weights
+
+    def intervals(pieces: list[Floats]) -> Floats:
+        joined = np.concatenate(pieces)[length - kept * stride :]
+        return joined.reshape(kept, stride, *joined.shape[1:])
+
+    def restored(index: int) -> tuple[Floats, Floats]:
+        chain = chains[index]
+        positions = intervals([stretch.positions for stretch in chain.stretches])[:, -1].copy()
+        normals = workers.rng("output layer", index).normal(size=(kept, outputs))
+        return restore(problem.target(chain.stiffness), positions, normals)
+
+    w, h = zip(*workers.map(restored, range(len(chains))), strict=True)
+    every = {
+        name: np.array([intervals([stretch.statistics[name] for stretch in chain.stretches]) for chain in chains])
+        for name in chains[0].stretches[0].statistics
+    }
+    statistics = {name: values[..., -1] for name, values in every.items()}
+    # Thinning must hide no divergence.
+    statistics["divergences"] = every["diverging"].sum(-1)
+    statistics["diverging"] = every["diverging"].any(-1)
+    statistics["transitions"] = np.full((len(chains), kept), stride)
+    return Draws(problem, np.array(w), np.array(h), statistics)

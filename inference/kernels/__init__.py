@@ -1,0 +1,1 @@
+"""Compiled loops that call the model kernels many times."""

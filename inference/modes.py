@@ -1,0 +1,59 @@
+"""The posterior's modes, told apart by the function they fit and not by their weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hyperprior.inference.draws import Draws
+from hyperprior.inference.evidence import EvidenceFit
+from hyperprior.inference.search import same_function_within, separation
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats, Ints
+
+_VISITS = 10
+
+
+def contenders(fits: list[EvidenceFit]) -> list[EvidenceFit]:
+    """The fits that may hold real mass, best first. Laplace's error grows with γ, and so does the margin."""
+    fits = sorted(fits, key=lambda fit: -fit.log_evidence)
+    margin = 12 + 0.25 * fits[0].gamma.sum()
+    return [fit for fit in fits if fit.log_evidence > fits[0].log_evidence - margin]
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """The best fit of each mode, and its function at the training rows."""
+
+    fits: list[EvidenceFit]
+    functions: Floats
+
+    @classmethod
+    def among(cls, problem: Problem, fits: list[EvidenceFit]) -> "Modes":
+        """A fit starts a new mode unless its function is within the reach of a better one's."""
+        f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
+
+        def same(i: int, j: int) -> bool:
+            beta = np.maximum(fits[i].gaussian.beta, fits[j].gaussian.beta)
+            return bool(
+                separation(f[i], f[j], beta) < same_function_within(max(fits[i].gamma.sum(), fits[j].gamma.sum()))
+            )
+
+        leaders: list[int] = []
+        for i in range(len(fits)):
+            if not any(same(i, leader) for leader in leaders):
+                leaders.append(i)
+        return cls([fits[i] for i in leaders], f[leaders])
+
+    def assign(self, draws: Draws) -> Ints:
+        """The mode whose function is nearest to each draw's: (chain, draw)."""
+        if len(self.fits) == 1:
+            return np.zeros(draws.w.shape[:2], np.int64)
+        problem, beta = draws.problem, self.fits[0].gaussian.beta
+        each_chain = (problem.network.predict(w, problem.x) for w in draws.w)
+        return np.array([np.argmin([separation(f, mode, beta) for mode in self.functions], axis=0) for f in each_chain])
+
+    def all_visited(self, draws: Draws) -> bool:
+        """Whether every chain enters every mode again and again, so that its time there is a true weight."""
+        labels = self.assign(draws)
+        entries = [((labels[:, 1:] == k) & (labels[:, :-1] != k)).sum(1).min() for k in range(len(self.fits))]
+        return len(entries) == 1 or min(entries) >= _VISITS

@@ -1,0 +1,141 @@
+"""Results as the plain values of `summary.json`. Evidences and noise levels go into the user's units here."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import asdict, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from hyperprior.inference.draws import Draws
+from hyperprior.inference.evidence import EvidenceFit
+from hyperprior.inference.exact import ExactFit, check_closed_form, mass_near
+from hyperprior.inference.gaussian import Gaussian
+from hyperprior.inference.monte_carlo import posterior_mean
+from hyperprior.inference.reference import Reference
+from hyperprior.models.data import Data
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
+
+
+def plain(value: Any) -> Any:
+    """Only what strict JSON holds. A number that is not finite becomes None."""
+    if is_dataclass(value) and not isinstance(value, type):
+        value = asdict(value)
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [plain(item) for item in value]
+    if isinstance(value, np.generic):
+        value = value.item()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def of_reference(reference: Reference, data: Data, seconds: float) -> dict[str, Any]:
+    draws, convergence = reference.draws, reference.convergence
+    groups = draws.problem.network.group_names
+    return {
+        "certified": convergence.certified,
+        "reasons": convergence.reasons,
+        "seconds": seconds,
+        "chains": draws.w.shape[0],
+        "draws": draws.w.shape[1],
+        "draws_spent": reference.spent,
+        "target_accept": reference.target_accept,
+        "r_hat": convergence.r_hat,
+        "ess_bulk": convergence.ess_bulk,
+        "ess_tail": convergence.ess_tail,
+        "divergences": convergence.divergences,
+        "log_alpha": _marginals(groups, np.log(draws.alpha)),
+        "log_beta": _marginals(data.targets, np.log(draws.beta)),
+        "noise_sd": _marginals(data.targets, data.y_scale.spread / np.sqrt(draws.beta)),
+        "at_bounds": _at_bounds(draws),
+        "closed_form_check": check_closed_form(draws),
+    }
+
+
+def of_evidence(problem: Problem, data: Data, fits: list[EvidenceFit], curvature: str) -> dict[str, Any]:
+    best = fits[0]
+    summary = {
+        **_precisions(best.gaussian, data),
+        "gamma": best.gamma.sum(),
+        "gamma_by_group": _named(problem.network.group_names, best.gamma),
+        "curvature": curvature,
+        "converged": best.converged,
+        "restarts": _restarts(problem, fits),
+    }
+    if not problem.proper:
+        reason = "An improper hyperprior has no normalising constant, so the model has no evidence."
+        return summary | {"log_evidence": None, "no_log_evidence": reason}
+    return summary | {
+        "log_evidence": {
+            "value": best.log_evidence + data.log_jacobian,
+            "one_mode": best.one_mode + data.log_jacobian,
+            "symmetry": best.symmetry,
+            "best_fit": best.best_fit + data.log_jacobian,
+            "occam": best.occam,
+            "hyperparameters": best.hyperparameters,
+        }
+    }
+
+
+def of_exact(fit: ExactFit, data: Data, draws: Draws | None) -> dict[str, Any]:
+    modes = {}
+    for kind, mode in fit.modes.items():
+        modes[kind] = {
+            "log_density": mode.log_density + data.log_jacobian,
+            "W": mode.optimum.at.w @ mode.optimum.at.w,
+            "converged": mode.optimum.converged,
+            **({"mass": mass_near(mode, draws)} if draws else {}),
+        }
+    summary = {"global_map": fit.global_map, "interior_mode": fit.gaussian is not None, "modes": modes}
+    if fit.gaussian is None:
+        reason = (
+            "The closed form has no interior mode here: from every start its density climbs to a spike, where "
+            "the weights or the residuals vanish. There is no Gaussian to predict with."
+        )
+        return summary | {"refusal": reason}
+    return summary | _precisions(fit.gaussian, data) | {"curvature": fit.curvature}
+
+
+def _at_bounds(draws: Draws) -> dict[str, str]:
+    """The precisions whose posterior piles up within a tenth of an end of the hyperprior."""
+    problem, found = draws.problem, {}
+    for j in problem.free:
+        h, prior = draws.precisions[..., j], problem.priors[j]
+        for end, near in (("lower", h < 1.1 * prior.lower), ("upper", h > prior.upper / 1.1)):
+            if near.mean() > 0.1:
+                found[problem.precision_names[j]] = end
+    return found
+
+
+def _precisions(gaussian: Gaussian, data: Data) -> dict[str, Any]:
+    return {
+        "alpha": _named(gaussian.network.group_names, gaussian.alpha),
+        "beta": _named(data.targets, gaussian.beta),
+        "noise_sd": _named(data.targets, data.y_scale.spread / np.sqrt(gaussian.beta)),
+    }
+
+
+def _restarts(problem: Problem, fits: list[EvidenceFit]) -> dict[str, Any]:
+    """How far each restart falls from the best: in log evidence, in log h, and in fit (RMS, in noise sds)."""
+    best = fits[0]
+    f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
+    return {
+        "count": len(fits),
+        "log_evidence_gap": [best.log_evidence - fit.log_evidence for fit in fits],
+        "log_precision_gap": [np.abs(np.log(fit.gaussian.h / best.gaussian.h)).max() for fit in fits],
+        "fit_gap": np.sqrt((best.gaussian.beta * (f - f[0]) ** 2).mean((1, 2))),
+    }
+
+
+def _marginals(names: Iterable[str], values: Floats) -> dict[str, Any]:
+    found = {}
+    for name, column in zip(names, np.moveaxis(values, -1, 0), strict=True):
+        mean = posterior_mean(column)
+        found[name] = {"mean": mean.value, "se": mean.se, "sd": column.std()}
+    return found
+
+
+def _named(names: Iterable[str], values: Floats) -> dict[str, float]:
+    return dict(zip(names, values.tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""What is assumed: the network, its hyperpriors, the PyMC models and their kernels."""

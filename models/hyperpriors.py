@@ -1,0 +1,125 @@
+"""Hyperpriors on a precision. One family, h^(a−1) e^(−bh) on [lower, upper], covers them all."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hyperprior.models.errors import InputError
+from hyperprior.models.kernels import precision
+from hyperprior.models.types import Floats
+
+LARGEST_PRECISION = 1e100
+
+
+@dataclass(frozen=True)
+class Hyperprior:
+    """Make one with `Gamma`, `LogUniform`, `Flat` or `Fixed`. `str()` gives its command-line spelling."""
+
+    spec: str
+    shape: float
+    rate: float
+    lower: float
+    upper: float
+
+    def __str__(self) -> str:
+        return self.spec
+
+    @property
+    def fixed(self) -> bool:
+        return self.lower == self.upper
+
+    @property
+    def proper(self) -> bool:
+        return self.rate > 0 or self.upper < math.inf
+
+    @cached_property
+    def line(self) -> Floats:
+        """The numbers that kernels take. An improper density is left as it is: 1 for the flat one."""
+        numbers = self.shape, self.rate, self.lower, self.upper
+        log_normaliser = precision.log_gamma_integral(*numbers) if self.proper and not self.fixed else 0.0
+        return np.array([*numbers, log_normaliser])
+
+    def log_density(self, log_h: ArrayLike) -> Floats:
+        """The log density of log h: a log h − b h − log Z inside the bounds."""
+        log_h = np.asarray(log_h, float)
+        h = np.exp(log_h)
+        inside = (h >= self.lower * (1 - 1e-12)) & (h <= self.upper * (1 + 1e-12))
+        value = self.shape * log_h - self.rate * h - self.line[precision.LOG_NORMALISER]
+        return np.where(inside, value, -np.inf)
+
+    def log_marginal(self, count: float, squares: ArrayLike) -> Floats:
+        """log ∫ p(h) (h/2π)^(count/2) e^(−h squares/2) dh."""
+        return self._integrate_out(count, squares)[0]
+
+    def conditional_mean(self, count: float, squares: ArrayLike) -> Floats:
+        """The mean of h ~ Gamma(a + count/2, b + squares/2), truncated like the prior."""
+        return self._integrate_out(count, squares)[1]
+
+    def conditional_variance(self, count: float, squares: ArrayLike) -> Floats:
+        return self._integrate_out(count, squares)[2]
+
+    def quantile(self, probability: float, count: float = 0, squares: float = 0) -> float:
+        """A quantile of the prior, or of h given `count` values whose squares sum to `squares`."""
+        return math.exp(precision.conditional_log_quantile(self.line, float(count), float(squares), probability))
+
+    def _integrate_out(self, count: float, squares: ArrayLike) -> Floats:
+        squares = np.array(squares, float)
+        return precision.integrate_out_each(self.line, float(count), squares.ravel()).reshape(3, *squares.shape)
+
+
+def _spell(name: str, *numbers: float) -> str:
+    spec = f"{name}:" + ",".join(f"{n:g}" if float(f"{n:g}") == n else repr(float(n)) for n in numbers)
+    if not all(1 / LARGEST_PRECISION <= n <= LARGEST_PRECISION for n in numbers):
+        raise InputError(f"The numbers in {spec} must be positive, from 1e-100 to 1e100.")
+    return spec.replace("e+", "e")
+
+
+def Gamma(shape: float, rate: float) -> Hyperprior:
+    """Density ∝ h^(shape−1) e^(−rate h)."""
+    return Hyperprior(_spell("gamma", shape, rate), float(shape), float(rate), 0.0, math.inf)
+
+
+def LogUniform(low: float, high: float) -> Hyperprior:
+    """Density ∝ 1/h between `low` and `high`."""
+    spec = _spell("loguniform", low, high)
+    if not low < high:
+        raise InputError(f"In {spec}, LOW must be below HIGH. For a single value use fixed:VALUE.")
+    return Hyperprior(spec, 0.0, 0.0, float(low), float(high))
+
+
+def Flat(cutoff: float | None = None) -> Hyperprior:
+    """Constant density from 0 to `cutoff`. Without one it is improper, and cannot be sampled."""
+    if cutoff is None:
+        return Hyperprior("flat", 1.0, 0.0, 0.0, math.inf)
+    return Hyperprior(_spell("flat", cutoff), 1.0, 0.0, 0.0, float(cutoff))
+
+
+def Fixed(value: float) -> Hyperprior:
+    """A known precision."""
+    return Hyperprior(_spell("fixed", value), 0.0, 0.0, float(value), float(value))
+
+
+def as_hyperprior(spec: str | Hyperprior) -> Hyperprior:
+    """Read a command-line spelling, such as "gamma:1,0.1"."""
+    if isinstance(spec, Hyperprior):
+        return spec
+    name, _, rest = str(spec).lower().partition(":")
+    try:
+        numbers = [float(part) for part in rest.split(",")] if rest else []
+    except ValueError:
+        name, numbers = "", []
+    match name.strip().replace("-", ""), numbers:
+        case "gamma", [shape, rate]:
+            return Gamma(shape, rate)
+        case "loguniform", [low, high]:
+            return LogUniform(low, high)
+        case "flat", ([] | [_]):
+            return Flat(*numbers)
+        case "fixed", [value]:
+            return Fixed(value)
+    raise InputError(
+        f"{spec!r} is not a hyperprior. Write gamma:SHAPE,RATE, loguniform:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE."
+    )

@@ -1,0 +1,42 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+import numba
+
+# Everything but the flags that would assume away NaN and infinity, which mark a divergence.
+_OPTIONS = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy"}
+
+
+@cache
+def source_hash() -> str:
+    """A digest of every source file that holds compiled code."""
+    package = Path(__file__).parents[2]
+    sources = sorted(package.glob("*/kernels/*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
+
+
+def _keyed[F: Callable[..., Any]](function: F) -> F:
+    # numba's cache watches a function's own file only, so an edited callee would run stale.
+    function.__qualname__ += f"_{source_hash()}"
+    return function
+
+
+def entry[F: Callable[..., Any]](function: F) -> F:
+    """Compile a function that Python calls. It may allocate, and it releases the GIL."""
+    return cast(F, numba.njit(_keyed(function), cache=True, nogil=True, _nrt=True, **_OPTIONS))
+
+
+def kernel[F: Callable[..., Any]](function: F) -> F:
+    """Compile an inner function. Without numba's runtime it can neither allocate nor count references."""
+    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return cast(F, numba.njit(function, **options, **_OPTIONS))
+
+
+def callback(signature: Any, function: Callable[..., Any]) -> Any:
+    """Compile a function that C code calls through its `address`."""
+    return numba.cfunc(signature, cache=True, **_OPTIONS)(_keyed(function))

@@ -1,0 +1,81 @@
+"""The posterior as PyMC models: the plain definition, and two fast forms of it.
+
+All three have the same normalising constant, P(D) in the user's units.
+"""
+
+from typing import Any
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+
+from hyperprior.models.data import Data
+from hyperprior.models.hyperpriors import Hyperprior
+from hyperprior.models.network import Network
+from hyperprior.models.ops import fused_density
+from hyperprior.models.problem import Problem
+
+
+def network_graph(network: Network, w: Any, x: Any) -> Any:
+    """f(x; w): tanh hidden layers, then a linear one."""
+    *hidden, output = network.layers(w)
+    for layer in hidden:
+        x = pt.tanh(x @ layer[:-1] + layer[-1])
+    return x @ output[:-1] + output[-1]
+
+
+def plain_model(problem: Problem, data: Data) -> pm.Model:
+    """The hierarchical model as it is written on paper."""
+    network, scale = problem.network, data.y_scale
+    with pm.Model(coords=_coords(problem)) as model:
+        alpha = _precision("alpha", problem.alpha, "group")
+        beta = _precision("beta", problem.beta, "target")
+        w = pm.Normal("w", mu=0, tau=alpha[network.group], dims="weight")
+        f = scale.to_user(network_graph(network, w, problem.x))
+        pm.Normal("y", mu=f, tau=beta / scale.spread**2, observed=data.y, dims=("row", "target"))
+    return model
+
+
+def closed_form_model(problem: Problem, data: Data) -> pm.Model:
+    """α and β integrated out: Wolpert's density of `w` alone."""
+    with pm.Model(coords=_coords(problem)) as model:
+        w = pm.Flat("w", dims="weight")
+        pm.Potential("closed_form", fused_density("closed-form", problem, w) + data.log_jacobian)
+    return model
+
+
+def collapsed_model(problem: Problem, data: Data) -> pm.Model:
+    """The output layer integrated out: `alpha`, `beta`, and `w_hidden`, the leading part of `w`."""
+    hidden = problem.network.n_hidden_weights
+    with pm.Model(coords=_coords(problem)) as model:
+        alpha = _precision("alpha", problem.alpha, "group")
+        beta = _precision("beta", problem.beta, "target")
+        w = [pm.Normal("w_hidden", mu=0, tau=alpha[problem.network.group[:hidden]])] if hidden else []
+        point = pt.concatenate([*w, pt.log(alpha), pt.log(beta)])
+        pm.Potential("likelihood", fused_density("collapsed", problem, point) + data.log_jacobian)
+    return model
+
+
+FORMS = {"plain": plain_model, "closed-form": closed_form_model, "collapsed": collapsed_model}
+
+
+def _precision(name: str, prior: Hyperprior, dim: str) -> Any:
+    if prior.fixed:
+        values = np.full(len(pm.modelcontext(None).coords[dim]), prior.lower)
+        return pm.Deterministic(name, pt.as_tensor(values), dims=dim)
+    if prior.rate > 0:
+        return pm.Gamma(name, alpha=prior.shape, beta=prior.rate, dims=dim)
+    if prior.shape > 0:
+        return pm.Uniform(name, lower=0, upper=prior.upper, dims=dim)
+    log_h = pm.Uniform(f"log_{name}", lower=np.log(prior.lower), upper=np.log(prior.upper), dims=dim)
+    return pm.Deterministic(name, pt.exp(log_h), dims=dim)
+
+
+def _coords(problem: Problem) -> dict[str, Any]:
+    network = problem.network
+    return {
+        "group": network.group_names,
+        "target": network.targets,
+        "weight": range(network.n_weights),
+        "row": range(1, len(problem.y) + 1),
+    }

@@ -1,0 +1,1 @@
+"""What is shown: figures, the HTML report and terminal tables."""

@@ -1,0 +1,115 @@
+"""ArviZ's plots of the chains, and of how well the model describes the data."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import arviz_plots as azp
+import matplotlib.pyplot as plt
+import numpy as np
+import xarray as xr
+from arviz_base import from_dict
+
+from hyperprior.inference.convergence import invariants
+from hyperprior.inference.run import Run
+from hyperprior.reports.style import COLOURS, MOST_TARGETS, WIDTH, Picture, picture
+
+_MOST_ROWS = 1000  # ArviZ smooths importance weights one row at a time.
+
+
+def chains(run: Run) -> list[Picture]:
+    if run.draws is None:
+        return []
+    quantities = invariants(run.draws, run.probes)
+    # Where there are many, those on which the chains' means differ most are the ones to look at.
+    disagreement = {name: values.mean(1).var() / values.var() for name, values in quantities.items()}
+    shown: list[str] = []
+    for prefix, count in (("log α", 2), ("log β", 2), ("W", 1), ("χ²", 1), ("f[", 6)):
+        ranked = sorted(
+            (name for name in quantities if name.startswith(prefix)),
+            key=disagreement.__getitem__,
+            reverse=True,
+        )
+        shown += ranked[:count]
+    tree = from_dict(
+        {
+            "posterior": {name: quantities[name] for name in shown[:6]},
+            "sample_stats": {"diverging": run.draws.statistics["diverging"]},
+        }
+    )
+    layout = {"col_wrap": 3, "figure_kwargs": {"figsize": (WIDTH, 4.6), "layout": "constrained"}}
+    return [
+        _drawn(
+            "Traces",
+            lambda: azp.plot_trace(tree, backend="matplotlib", visuals={"trace": {"width": 0.4}}, **layout),
+            ("draw", "value"),
+            "Each colour is a chain. They should overlap in one level band; a black tick marks a divergence. "
+            "Single weights are not shown, because relabelling hidden units changes them and not the function.",
+        ),
+        _drawn(
+            "Ranks",
+            lambda: azp.plot_rank(tree, backend="matplotlib", **layout),
+            ("fractional rank", "ECDF − uniform"),
+            "Each line shows how one chain's ranks among all draws depart from uniform. Small wiggles around "
+            "zero are noise; an arch means that the chain sits higher or lower than the others.",
+        ),
+    ]
+
+
+def model_fit(run: Run) -> list[Picture]:
+    if run.draws is None:
+        return []
+    tree = _replications(run)
+    layout = {"figure_kwargs": {"figsize": (WIDTH, 3.0), "layout": "constrained"}}
+    blue = {"color": COLOURS["reference"]}
+    return [
+        _drawn(
+            "Posterior predictive check",
+            lambda: azp.plot_ppc_dist(
+                tree, kind="ecdf", backend="matplotlib", visuals={"predictive_dist": blue}, **layout
+            ),
+            ("value of the target", "cumulative share of rows"),
+            "The black line is the distribution of the observed target, and each blue line that of a data set "
+            "simulated from the posterior. The black line should run among the blue ones.",
+        ),
+        _drawn(
+            "Leave-one-out calibration (LOO-PIT)",
+            lambda: azp.plot_loo_pit(tree, backend="matplotlib", visuals={"ecdf_lines": blue}, **layout),
+            ("LOO-PIT", "ECDF − uniform"),
+            "Each row is predicted as if left out. If the model's error bars are honest, the line stays near zero "
+            "and p is not small; highlighted stretches depart from that. This judges the model, not the approximations.",
+        ),
+    ]
+
+
+def _replications(run: Run) -> xr.DataTree:
+    assert run.draws is not None
+    rng, data = np.random.default_rng(run.summary["seed"]), run.data
+    rows = rng.permutation(len(data.y))[:_MOST_ROWS]
+    stride = max(1, run.draws.w.shape[1] // 500)
+    w, beta = run.draws.w[:, ::stride], run.draws.beta[:, ::stride]
+    problem = replace(run.problem, x=run.problem.x[rows], y=run.problem.y[rows])
+    f = problem.network.predict(w, problem.x)
+    groups = {
+        "posterior_predictive": data.y_scale.to_user(f + rng.normal(size=f.shape) / np.sqrt(beta[:, :, None])),
+        "log_likelihood": problem.pointwise_log_likelihood(w, beta),
+        "observed_data": data.y[rows],
+    }
+    # The suffix keeps a target named like a dimension apart from it.
+    names = [f"{target} " for target in data.targets[:MOST_TARGETS]]
+    by_target = {group: {name: values[..., t] for t, name in enumerate(names)} for group, values in groups.items()}
+    return from_dict(by_target | {"posterior": {"f": f[:, :, 0, 0]}}, dims={name: ["row"] for name in names})
+
+
+def _drawn(title: str, plot: Callable[[], Any], labels: tuple[str, str], caption: str) -> Picture:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # The report gives its own account of unreliable draws.
+        figure = plot().get_viz("figure")
+    try:
+        for ax in figure.axes:
+            ax.set(xlabel=labels[0], ylabel=labels[1])
+            ax.yaxis.set_visible(True)
+        return picture(title, figure, caption)
+    finally:
+        plt.close(figure)

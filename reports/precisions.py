@@ -1,0 +1,31 @@
+"""The figure of α and β."""
+
+import numpy as np
+
+from hyperprior.inference.run import Run
+from hyperprior.reports.style import COLOURS, LINES, Picture, legend, panels, picture
+from hyperprior.reports.wording import METHOD_NAMES
+
+_MOST_PANELS = 24
+
+
+def marginals(run: Run) -> list[Picture]:
+    problem = run.problem
+    if run.draws is None or not len(problem.free):
+        return []
+    shown = problem.free[-_MOST_PANELS:]
+    figure, axes = panels(len(shown), 3 if len(shown) <= 9 else 4, 2.4)
+    for ax, j in zip(axes, shown, strict=True):
+        values = np.log(run.draws.precisions[..., j]).ravel()
+        ax.hist(values, 45, density=True, color=COLOURS["reference"], alpha=0.55, label=METHOD_NAMES["reference"])
+        for name, gaussian in run.gaussians.items():
+            ax.axvline(np.log(gaussian.h[j]), color=COLOURS[name], ls=LINES[name], lw=2.2, label=METHOD_NAMES[name])
+        ax.set(xlabel=f"log {problem.precision_names[j]}", ylabel="posterior density")
+    legend(figure)
+    caption = (
+        "Each histogram is the true posterior of a precision: a larger α means smaller weights, and a larger β "
+        "less noise. An approximation, marked by a line, agrees if it lies within one sd of the histogram's mean."
+    )
+    if len(shown) < len(problem.free):
+        caption += f" The last {len(shown)} of {len(problem.free)} precisions are drawn; the table has them all."
+    return [picture("Weight precision α and noise precision β", figure, caption)]

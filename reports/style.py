@@ -1,0 +1,64 @@
+"""One look for every figure."""
+
+import base64
+import io
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import matplotlib as mpl
+from matplotlib.figure import Figure
+
+# From the Okabe-Ito palette, which colour-blind readers can tell apart. Line styles differ too.
+COLOURS = {"reference": "#0072B2", "evidence": "#D55E00", "exact": "#009E73"}
+LINES = {"reference": "-", "evidence": "--", "exact": ":"}
+OTHER_COLOURS = ["#332288", "#CC79A7", "#C9A400", "#777777", "#56B4E9", "#882255"]  # For chains and modes.
+WIDTH = 10.0
+MOST_TARGETS = 4
+
+_RC: Any = {
+    "text.parse_math": False,  # A column named $x$ stays that.
+    "axes.formatter.use_mathtext": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.prop_cycle": mpl.cycler(color=OTHER_COLOURS),
+    "axes.titlesize": 10,
+    "font.size": 10,
+    "legend.frameon": False,
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    png: str  # In base 64.
+    caption: str
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    with mpl.rc_context(_RC):
+        yield
+
+
+def panels(count: int, columns: int, height: float = 2.6) -> tuple[Figure, list[Any]]:
+    columns = min(count, columns)
+    rows = math.ceil(count / columns)
+    figure = Figure(figsize=(WIDTH, rows * height + 0.4), layout="constrained")
+    return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
+
+
+def legend(figure: Figure) -> None:
+    """One legend above the figure, with each label once."""
+    entries = {
+        label: handle for ax in figure.axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
+    }
+    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=min(len(entries), 4))
+
+
+def picture(title: str, figure: Figure, caption: str) -> Picture:
+    buffer = io.BytesIO()
+    figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
+    return Picture(title, base64.b64encode(buffer.getvalue()).decode(), caption)
