@@ -117,7 +117,7 @@ def _command(job: str, methods: tuple[str, ...], source: Any, definition: Defini
     def path(table: Any, stand_in: str) -> str:
         return str(table) if isinstance(table, str | PathLike) else stand_in
 
-    spelt = {
+    spelt: dict[str, Any] = {
         "target": definition.data.targets,
         "hidden": [",".join(map(str, problem.network.hidden)) or 0],
         "alpha": [problem.alpha],
@@ -129,6 +129,7 @@ def _command(job: str, methods: tuple[str, ...], source: Any, definition: Defini
     words = ["hyperprior", job, path(source, "DATA.csv"), *(("--method", *methods) if job == "fit" else ())]
     for option in options_of(job):
         value = getattr(options, option.name)
-        for each in spelt.get(option.name, [] if value == option.default else [value]):
+        values = spelt[option.name] if option.name in spelt else [] if value == option.default else [value]
+        for each in values:
             words += [flag(option)] if option.default is True else [flag(option), str(each)]
     return shlex.join(words)

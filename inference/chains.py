@@ -58,10 +58,16 @@ def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.ra
     """A position about one conditional sd from a fit. nutpie takes its first scales from the gradient there."""
     w, h = fit.gaussian.w, fit.gaussian.h
     curvature = Expansion(problem, w).precision(h, "gauss-newton").diagonal()
+    h = inside_bounds(problem, h * np.exp(rng.normal(0, 0.1, len(h))))
+    position = problem.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness)
+    return np.where(position == 0, rng.normal(size=len(position)), position)  # A fixed h's idle coordinate.
+
+
+def inside_bounds(problem: Problem, h: Floats) -> Floats:
+    """A precision on a bound of its hyperprior has no finite coordinate, so it is moved in."""
     lower, upper = problem.bounds
     inset = np.array([min(1.2, (p.upper / p.lower) ** 0.25) if p.lower else 1.2 for p in problem.priors])
-    h = np.clip(h * np.exp(rng.normal(0, 0.1, len(h))), lower * inset, upper / inset)
-    return problem.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness)
+    return np.clip(h, lower * inset, upper / inset)
 
 
 def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) -> Draws:

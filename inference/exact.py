@@ -83,6 +83,8 @@ def _classify(optimum: Optimum, ceiling: Floats, evidence_beta: Floats) -> Mode:
     at, h, problem = optimum.at, optimum.h, optimum.at.problem
     groups = problem.n_groups
     held = h >= 0.5 * np.minimum(ceiling, LARGEST_PRECISION)
+    vanished = at.squares[groups:] < 1e-24 * (problem.y**2).sum(0)  # Residuals stop at rounding error.
+    held[groups:] |= vanished
     unbounded = held & (ceiling == np.inf)
     log_density = np.inf if unbounded.any() else float(problem.log_marginals(at.squares).sum())
     shrunk = ((problem.y - at.residuals.T) ** 2).sum() <= 0.25 * (problem.y**2).sum()
@@ -115,7 +117,7 @@ def mass_near(mode: Mode, draws: Draws) -> Estimate:
     gamma = effective_counts(at, h, root, "gauss-newton")[: problem.n_groups].sum()
     fit, beta = problem.y - at.residuals.T, at.split(h)[1]
     distances = np.array([separation(problem.network.predict(w, problem.x), fit, beta) for w in draws.w])
-    return posterior_mean(1.0 * (distances < same_function_within(gamma)))
+    return posterior_mean((distances < same_function_within(gamma)).astype(float))
 
 
 @dataclass(frozen=True)

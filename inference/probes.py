@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from hyperprior.models.types import Floats
@@ -30,7 +31,7 @@ def choose_probes(x: Floats, test_x: Floats | None, rng: np.random.Generator) ->
     return Probes(rng.permutation(np.vstack([rows, _midpoints(x, rows, numeric, rng)])), outside)
 
 
-def _midpoints(x: Floats, rows: Floats, numeric: Floats, rng: np.random.Generator) -> Floats:
+def _midpoints(x: Floats, rows: Floats, numeric: NDArray[np.bool_], rng: np.random.Generator) -> Floats:
     if not numeric.any():
         return rows[:0]
     distinct = np.unique(x[:, numeric], axis=0)
@@ -42,7 +43,7 @@ def _midpoints(x: Floats, rows: Floats, numeric: Floats, rng: np.random.Generato
     return midpoints
 
 
-def _outside(x: Floats, numeric: Floats, rng: np.random.Generator) -> Floats:
+def _outside(x: Floats, numeric: NDArray[np.bool_], rng: np.random.Generator) -> Floats:
     if not numeric.any():
         return x[:0]
     rows = x[rng.integers(len(x), size=_EACH)]

@@ -85,7 +85,7 @@ def _scatter(problem: Problem, rng: np.random.Generator) -> Floats:
     w = np.zeros(network.n_weights)
     layers = network.layers(w)
     spread = x.std(0)
-    steepness = np.exp(rng.uniform(np.log(0.5), np.log(8))) / np.sqrt(max(1, np.count_nonzero(spread)))
+    steepness = np.exp(rng.uniform(np.log(0.5), np.log(8))) / max(1, int(np.count_nonzero(spread))) ** 0.5
     layers[0][:-1] = rng.normal(0, steepness, layers[0][:-1].shape) / np.where(spread > 0, spread, np.inf)[:, None]
     centres = x[rng.integers(len(x), size=network.hidden[0])]
     layers[0][-1] = rng.normal(0, 0.3, len(centres)) - (centres * layers[0][:-1].T).sum(1)

@@ -47,11 +47,11 @@ class Network:
 
     def layers(self, w: Any) -> list[Any]:
         """Each layer's matrix, as views of an array or slices of a PyTensor vector."""
-        matrices, start = [], 0
-        for rows, columns in self.shapes:
-            matrices.append(w[start : start + rows * columns].reshape((rows, columns)))
-            start += rows * columns
-        return matrices
+        return _cut(w, self.shapes)
+
+    def hidden_layers(self, w: Any) -> list[Any]:
+        """`layers` without the output layer, for a vector that may not hold it."""
+        return _cut(w, self.shapes[:-1])
 
     @cached_property
     def group_names(self) -> tuple[str, ...]:
@@ -93,6 +93,14 @@ class Network:
             raise InputError(f"A {self} net has {self.n_weights} weights; w has shape {w.shape}.")
         f = kernels.outputs(self.on(x), np.require(w.reshape(-1, self.n_weights), float, ["C", "W"]))
         return f.reshape(*w.shape[:-1], *f.shape[1:])
+
+
+def _cut(w: Any, shapes: list[tuple[int, int]]) -> list[Any]:
+    matrices, start = [], 0
+    for rows, columns in shapes:
+        matrices.append(w[start : start + rows * columns].reshape((rows, columns)))
+        start += rows * columns
+    return matrices
 
 
 def _unlike(name: str, taken: Sequence[str]) -> str:

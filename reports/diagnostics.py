@@ -10,6 +10,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
 from arviz_base import from_dict
+from matplotlib.ticker import MaxNLocator
 
 from hyperprior.inference.convergence import invariants
 from hyperprior.inference.run import Run
@@ -34,11 +35,11 @@ def chains(run: Run) -> list[Picture]:
         shown += ranked[:count]
     tree = from_dict(
         {
-            "posterior": {name: quantities[name] for name in shown[:6]},
+            "posterior": {_variable(name): quantities[name] for name in shown[:6]},
             "sample_stats": {"diverging": run.draws.statistics["diverging"]},
         }
     )
-    layout = {"col_wrap": 3, "figure_kwargs": {"figsize": (WIDTH, 4.6), "layout": "constrained"}}
+    layout: Any = {"col_wrap": 3, "figure_kwargs": {"figsize": (WIDTH, 4.6), "layout": "constrained"}}
     return [
         _drawn(
             "Traces",
@@ -61,7 +62,7 @@ def model_fit(run: Run) -> list[Picture]:
     if run.draws is None:
         return []
     tree = _replications(run)
-    layout = {"figure_kwargs": {"figsize": (WIDTH, 3.0), "layout": "constrained"}}
+    layout: Any = {"figure_kwargs": {"figsize": (WIDTH, 3.0), "layout": "constrained"}}
     blue = {"color": COLOURS["reference"]}
     return [
         _drawn(
@@ -78,7 +79,7 @@ def model_fit(run: Run) -> list[Picture]:
             lambda: azp.plot_loo_pit(tree, backend="matplotlib", visuals={"ecdf_lines": blue}, **layout),
             ("LOO-PIT", "ECDF − uniform"),
             "Each row is predicted as if left out. If the model's error bars are honest, the line stays near zero "
-            "and p is not small; highlighted stretches depart from that. This judges the model, not the approximations.",
+            "and p is not small; highlighted stretches depart from that. This judges the model alone.",
         ),
     ]
 
@@ -96,10 +97,14 @@ def _replications(run: Run) -> xr.DataTree:
         "log_likelihood": problem.pointwise_log_likelihood(w, beta),
         "observed_data": data.y[rows],
     }
-    # The suffix keeps a target named like a dimension apart from it.
-    names = [f"{target} " for target in data.targets[:MOST_TARGETS]]
+    names = [_variable(target) for target in data.targets[:MOST_TARGETS]]
     by_target = {group: {name: values[..., t] for t, name in enumerate(names)} for group, values in groups.items()}
     return from_dict(by_target | {"posterior": {"f": f[:, :, 0, 0]}}, dims={name: ["row"] for name in names})
+
+
+def _variable(name: str) -> str:
+    """A DataTree variable that looks like `name`. It may hold no slash, nor be named like a dimension."""
+    return name.replace("/", "\N{DIVISION SLASH}") + " "
 
 
 def _drawn(title: str, plot: Callable[[], Any], labels: tuple[str, str], caption: str) -> Picture:
@@ -109,7 +114,10 @@ def _drawn(title: str, plot: Callable[[], Any], labels: tuple[str, str], caption
     try:
         for ax in figure.axes:
             ax.set(xlabel=labels[0], ylabel=labels[1])
-            ax.yaxis.set_visible(True)
+            ax.yaxis.set_major_locator(MaxNLocator(4))
+            ax.spines["left"].set_visible(True)
+            for text in ax.texts:  # ArviZ calls its significance level α, which here means something else.
+                text.set_text(text.get_text().split("(α")[0])
         return picture(title, figure, caption)
     finally:
         plt.close(figure)

@@ -23,7 +23,7 @@ _RC: Any = {
     "axes.formatter.use_mathtext": False,
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": mpl.cycler(color=OTHER_COLOURS),
+    "axes.prop_cycle": f"cycler(color={OTHER_COLOURS})",
     "axes.titlesize": 10,
     "font.size": 10,
     "legend.frameon": False,
@@ -55,7 +55,9 @@ def legend(figure: Figure) -> None:
     entries = {
         label: handle for ax in figure.axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(list(entries.values()), list(entries), loc="outside upper center", ncols=min(len(entries), 4))
+    figure.legend(
+        list(entries.values()), list(entries), loc="outside upper center", ncols=4 if sum(map(len, entries)) < 90 else 2
+    )
 
 
 def picture(title: str, figure: Figure, caption: str) -> Picture:

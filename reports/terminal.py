@@ -91,7 +91,7 @@ def _verdicts(summary: dict[str, Any]) -> Table:
     methods = summary["approximations"]
     table = Table(
         "",
-        *(wording.METHOD_NAMES[method] for method in methods),
+        *methods,
         "Limit",
         box=box.SIMPLE_HEAD,
         pad_edge=False,
@@ -100,7 +100,7 @@ def _verdicts(summary: dict[str, Any]) -> Table:
         cells, limit = [], ""
         for found in methods.values():
             verdict, measure = found["verdicts"].get(question, ""), found["measures"].get(question)
-            size = f" {wording.amount(question, measure)}" if measure else ""
+            size = f" {wording.amount(question, measure, unit=False)}" if measure else ""
             cells.append(Text.assemble((verdict, _STYLES.get(verdict, "")), size))
             limit = wording.limit(question, measure) if measure else limit
         if any(cells):

@@ -30,20 +30,20 @@ MODE_NAMES = {
 
 
 def with_error(value: float | None, se: float | None) -> str:
-    """A number rounded to the second digit of its standard error."""
+    """A number rounded to the first digit of its standard error, or the second if that is 1."""
     if value is None or not se:
         return "unknown" if value is None else f"{value:.3g}"
-    places = 1 - math.floor(math.log10(se))
+    places = -math.floor(math.log10(se / 2))
     if places > 7 or abs(value) >= 1e7:
         return f"{value:.3g} ± {se:.1g}"
     return f"{round(value, places):.{max(places, 0)}f} ± {round(se, places):.{max(places, 0)}f}"
 
 
-def amount(question: str, measure: dict[str, Any]) -> str:
+def amount(question: str, measure: dict[str, Any], unit: bool = True) -> str:
     if question == "error_bars":
         factor = math.exp(min(measure["value"], 300))
         return "×" + with_error(factor, factor * measure["se"])
-    return with_error(measure["value"], measure["se"]) + _UNITS[question]
+    return with_error(measure["value"], measure["se"]) + (_UNITS[question] if unit else "")
 
 
 def limit(question: str, measure: dict[str, Any]) -> str:
@@ -83,10 +83,11 @@ def explanation(question: str, measure: dict[str, Any], several_targets: bool) -
     size, worst = amount(question, measure), measure["worst"]
     whose = f" of {worst}" if several_targets else ""
     above = (measure["signed"] or 0) > 0
+    width = "wide" if above else "narrow"
     sentence = {
         "hyperparameters": f"Its log {worst} lies {size} {'above' if above else 'below'} the true posterior mean",
         "predictions": f"Among the data, its predictions{whose} lose {size} a point against the true ones",
-        "error_bars": f"Its error bars on the function{whose} are off by {size}, and mostly too {'wide' if above else 'narrow'}",
+        "error_bars": f"Its error bars on the function{whose} are off by {size}, mostly too {width}",
         "extrapolation": f"Just outside the data, its predictions{whose} lose {size} a point",
     }[question]
     noisy = measure["floor"] > measure["tolerance"] / 2

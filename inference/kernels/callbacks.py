@@ -9,7 +9,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from hyperprior.models.kernels.jit import callback, entry, kernel
+from hyperprior.models.kernels.jit import YES, callback, entry, kernel
 from hyperprior.models.kernels.linalg import assign, dot
 from hyperprior.models.kernels.target import Target, log_density, make_target
 from hyperprior.models.types import Floats, Ints
@@ -51,7 +51,7 @@ def pin(target: Target) -> Ints:
 @kernel
 def _evaluate(pinned: Any, position: Floats, gradient: Floats) -> float:
     # Only a kernel may read the record: code that counts references would free its arrays.
-    prior, likelihood = log_density(_read(pinned), position, np.float64(1.0), gradient, np.bool_(True))
+    prior, likelihood = log_density(_read(pinned), position, 1.0, gradient, YES)
     return prior + likelihood
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hyperprior.models.kernels.jit import entry
+from hyperprior.models.kernels.jit import YES, entry
 from hyperprior.models.kernels.linalg import add_multiple, assign, dot, fill
 from hyperprior.models.kernels.target import Target, log_density
 from hyperprior.models.types import Floats
@@ -24,7 +24,7 @@ def climb(target: Target, position: Floats, steps: int) -> float:
     )
     moves, changes = np.zeros((_MEMORY, size)), np.zeros((_MEMORY, size))
     curvatures, shares = np.zeros(_MEMORY), np.zeros(_MEMORY)
-    prior, likelihood = log_density(target, position, np.float64(1.0), gradient, np.bool_(True))
+    prior, likelihood = log_density(target, position, 1.0, gradient, YES)
     value = prior + likelihood
     if not math.isfinite(value):
         return -math.inf
@@ -48,7 +48,7 @@ def climb(target: Target, position: Floats, steps: int) -> float:
         while True:
             assign(trial, position)
             add_multiple(trial, length, direction)
-            prior, likelihood = log_density(target, trial, np.float64(1.0), trial_gradient, np.bool_(True))
+            prior, likelihood = log_density(target, trial, 1.0, trial_gradient, YES)
             if prior + likelihood >= value + 1e-4 * length * promised:
                 break
             length *= 0.3

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperprior.models.kernels.jit import entry, kernel
+from hyperprior.models.kernels.jit import NO, YES, entry, kernel
 from hyperprior.models.kernels.linalg import (
     add_multiple,
     as_matrix,
@@ -48,8 +48,8 @@ class Collapsed(NamedTuple):
 def _update_gram(s: Collapsed) -> None:
     features = s.net.units[s.net.first_unit[-2] : s.net.first_unit[-1]]
     size = len(features)
-    inner(features, features, s.gram[:size, :size].T, np.bool_(True))
-    inner(s.y, features, s.gram[size:, :size], np.bool_(False))
+    inner(features, features, s.gram[:size, :size].T, YES)
+    inner(s.y, features, s.gram[size:, :size], NO)
 
 
 @entry
@@ -174,7 +174,7 @@ def collapsed_likelihood(
     assign(s.w[:hidden], point)
     for i in range(len(priors)):
         s.h[i] = math.exp(point[hidden + i])
-    value = log_likelihood(s, np.bool_(True))
+    value = log_likelihood(s, YES)
     gradient = np.empty(len(point))
     assign(gradient[:hidden], s.d_w)
     assign(gradient[hidden:], s.d_log_h)

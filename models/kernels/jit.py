@@ -7,6 +7,11 @@ from pathlib import Path
 from typing import Any, cast
 
 import numba
+import numpy as np
+
+# numba compiles a function again for each literal True or False that it is passed, but not for these.
+YES: Any = np.True_
+NO: Any = np.False_
 
 # Everything but the flags that would assume away NaN and infinity, which mark a divergence.
 _OPTIONS = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "numpy"}

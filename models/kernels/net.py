@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyperprior.models.kernels.jit import entry, kernel
+from hyperprior.models.kernels.jit import NO, entry, kernel
 from hyperprior.models.kernels.linalg import as_matrix, assign, combine, inner, wide_zeros
 from hyperprior.models.kernels.simd import LANES, clip, load, store
 from hyperprior.models.types import Floats, Ints
@@ -85,7 +85,7 @@ def backward(net: Net, w: Floats, layers: int, gradient: Floats) -> None:
                     store(slopes, j, c, load(slopes, j, c) * (1.0 - unit * unit))
         first = net.first_weight[layer]
         out = as_matrix(gradient[first:], start - below, len(slopes))
-        inner(net.units[below:start], slopes, out, np.bool_(False))
+        inner(net.units[below:start], slopes, out, NO)
         if layer > 0:
             combine(as_matrix(w[first:], net.sizes[layer], len(slopes)).T, slopes, net.slopes[below:start])
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperprior.models.kernels.collapsed import Collapsed, add_output_noise, log_likelihood, make_collapsed
-from hyperprior.models.kernels.jit import entry, kernel
+from hyperprior.models.kernels.jit import NO, YES, entry, kernel
 from hyperprior.models.kernels.linalg import assign
 from hyperprior.models.kernels.precision import LOG_2PI, constrain
 from hyperprior.models.types import Floats, Ints
@@ -89,7 +89,7 @@ def log_density(
 def evaluate(target: Target, position: Floats) -> tuple[float, float, Floats]:
     """The log prior, the log likelihood, and the gradient of their sum."""
     gradient = np.empty(len(position))
-    log_prior, likelihood = log_density(target, position, np.float64(1.0), gradient, np.bool_(True))
+    log_prior, likelihood = log_density(target, position, 1.0, gradient, YES)
     return log_prior, likelihood, gradient
 
 
@@ -100,7 +100,7 @@ def restore(target: Target, positions: Floats, normals: Floats) -> tuple[Floats,
     w, h = np.empty((len(positions), len(s.w))), np.empty((len(positions), len(s.h)))
     scratch = np.empty(positions.shape[1])
     for draw in range(len(positions)):
-        log_density(target, positions[draw], np.float64(1.0), scratch, np.bool_(False))
+        log_density(target, positions[draw], 1.0, scratch, NO)
         add_output_noise(s, normals[draw])
         assign(w[draw], s.w)
         assign(h[draw], s.h)

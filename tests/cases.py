@@ -1,0 +1,57 @@
+"""Problems and independent answers that several test files share."""
+
+import json
+from pathlib import Path
+
+import arviz as az
+import numpy as np
+import pandas as pd
+from scipy import stats
+from scipy.special import logsumexp
+
+REFERENCE = Path(__file__).parent / "reference"
+VALUES = json.loads((REFERENCE / "values.json").read_text())
+GAMMAS = {"alpha": "gamma:1,0.1", "beta": "gamma:1,0.01", "standardize": False}
+
+
+def reference_case(name):
+    """The arguments that state one of the posteriors in `reference/`."""
+    return {"X": pd.read_csv(REFERENCE / f"{name}.csv"), "target": "y", "hidden": VALUES[name]["hidden"], **GAMMAS}
+
+
+def linear_data(rows, inputs, seed=0, noise=0.5):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(rows, inputs))
+    return x, x @ rng.normal(size=inputs) + 0.5 + rng.normal(0, noise, rows)
+
+
+def with_ones(x):
+    return np.column_stack([x, np.ones(len(x))])
+
+
+def linear_quadrature(x, y, alpha=(1, 0.1), beta=(1, 0.01), span=12):
+    """The linear model under Gamma hyperpriors on a grid: log α, log β, their probabilities, and log P(D)."""
+    log_alpha, log_beta = np.meshgrid(*[np.linspace(-span, span, 481)] * 2, indexing="ij")
+    eigenvalues, basis = np.linalg.eigh(with_ones(x) @ with_ones(x).T)
+    variances = np.maximum(eigenvalues, 0) * np.exp(-log_alpha)[..., None] + np.exp(-log_beta)[..., None]
+    joint = -0.5 * (np.log(2 * np.pi * variances) + (basis.T @ y) ** 2 / variances).sum(-1)
+    for log_h, (shape, rate) in ((log_alpha, alpha), (log_beta, beta)):
+        joint += stats.gamma.logpdf(np.exp(log_h), shape, scale=1 / rate) + log_h
+    total = logsumexp(joint)
+    return log_alpha, log_beta, np.exp(joint - total), total + 2 * np.log(span / 240)
+
+
+def mean_and_error(draws):
+    draws = np.asarray(draws).reshape(np.shape(draws)[:2])
+    return draws.mean(), float(az.mcse(draws, method="mean"))
+
+
+def assert_mean(draws, expected, expected_se=0.0):
+    """Within four combined standard errors."""
+    mean, se = mean_and_error(draws)
+    assert abs(mean - expected) < 4 * np.hypot(se, expected_se), f"{mean} ± {se} is not {expected}"
+
+
+def assert_moments(draws, mean, sd, expected_se=0.0):
+    assert_mean(draws, mean, expected_se)
+    assert_mean((np.asarray(draws) - mean) ** 2, sd**2, 2 * sd * expected_se)
