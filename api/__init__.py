@@ -4,13 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hyperprior.jobs import build_model, build_problem, check, fit, report, sample
+    from hyperprior.calibration import Calibration
+    from hyperprior.jobs import build_model, build_problem, calibrate, check, fit, load, report, sample
     from hyperprior.models import closed_form, datasets
     from hyperprior.models.errors import InputError
     from hyperprior.models.hyperpriors import Fixed, Flat, Gamma, LogUniform
-    from hyperprior.result import Result, load
+    from hyperprior.result import Result
 
 __all__ = [
+    "Calibration",
     "Fixed",
     "Flat",
     "Gamma",
@@ -19,6 +21,7 @@ __all__ = [
     "Result",
     "build_model",
     "build_problem",
+    "calibrate",
     "check",
     "closed_form",
     "datasets",
@@ -30,9 +33,10 @@ __all__ = [
 
 # Names load on first use, so that `hyperprior --help` answers at once.
 _HOMES = {
-    **dict.fromkeys(["build_model", "build_problem", "check", "fit", "report", "sample"], "jobs"),
+    **dict.fromkeys(["build_model", "build_problem", "calibrate", "check", "fit", "load", "report", "sample"], "jobs"),
     **dict.fromkeys(["Fixed", "Flat", "Gamma", "LogUniform"], "models.hyperpriors"),
-    **dict.fromkeys(["Result", "load"], "result"),
+    "Result": "result",
+    "Calibration": "calibration",
     "InputError": "models.errors",
 }
 

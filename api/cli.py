@@ -7,12 +7,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from hyperprior.models.errors import InputError
-from hyperprior.options import METHODS, QUESTIONS, flag, options_of
+from hyperprior.options import JOB_DEFAULTS, METHODS, QUESTIONS, flag, options_of
 
 _JOBS = {
     "check": "sample the true posterior, fit both approximations, and report how they differ",
     "sample": "sample the true posterior alone",
     "fit": "fit one approximation alone, without MCMC",
+    "calibrate": "test every method on targets simulated from the prior, at the inputs of DATA (default: sine)",
 }
 
 
@@ -54,7 +55,8 @@ def _parser() -> argparse.ArgumentParser:
     for name, purpose in _JOBS.items():
         job = command(name, purpose, _job)
         job.set_defaults(job=name)
-        job.add_argument("data", metavar="DATA", help="a CSV file, or a built-in problem: sine, robot-arm")
+        optional: Any = {"nargs": "?", "default": "sine"} if name == "calibrate" else {}
+        job.add_argument("data", metavar="DATA", **optional, help="a CSV file, or a built-in problem: sine, robot-arm")
         if name == "fit":
             job.add_argument("--method", choices=METHODS, default=METHODS[0], help="(default: %(default)s)")
         _add_options(job, name)
@@ -94,7 +96,7 @@ def _add_options(parser: argparse.ArgumentParser, job: str) -> None:
         if option.default is True:
             argument["action"] = "store_false"
         elif option.default is not None:
-            argument["help"] += f" (default: {option.default})"
+            argument["help"] += f" (default: {JOB_DEFAULTS.get(job, {}).get(option.name, option.default)})"
         parser.add_argument(flag(option), dest=option.name, **argument)
 
 
@@ -105,7 +107,7 @@ def _job(
     from hyperprior.reports import terminal
     from hyperprior.storage import REPORT
 
-    methods = {"check": METHODS, "sample": (), "fit": (method,)}[job]
+    methods = {"check": METHODS, "fit": (method,)}.get(job, ())
     result, folder = perform(job, methods, data, None, progress=True, always_save=True, **options)
     assert folder is not None
     print(f"Report: {folder / REPORT}", file=sys.stderr if as_json else sys.stdout)
@@ -124,9 +126,12 @@ def _job(
 
 
 def _predict(run: str, rows: str, **options: Any) -> int:
-    from hyperprior.result import load
+    from hyperprior.jobs import load
 
-    table = load(run).predict(rows, **options)
+    result = load(run)
+    if not hasattr(result, "predict"):
+        raise InputError(f"{run} is a calibration, which fits no data of yours and so cannot predict.")
+    table = result.predict(rows, **options)
     # A spreadsheet would run a name that begins like a formula.
     table["target"] = table["target"].str.replace(r"^(?=[-=+@\t\r])", "'", regex=True)
     table.to_csv(sys.stdout, index=False)

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hyperprior import storage
+from hyperprior.calibration import Calibration, run_calibration
 from hyperprior.define import define
 from hyperprior.models.errors import InputError
 from hyperprior.models.problem import Problem
 from hyperprior.options import METHODS, read_options
 from hyperprior.pipeline import run_job
 from hyperprior.reports.terminal import progress_display, understood
-from hyperprior.result import Result, load
+from hyperprior.result import Result
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -37,6 +38,17 @@ def fit(X: Any, y: Any = None, *, method: str = "evidence", **options: Any) -> R
     if method not in METHODS:
         raise InputError(f"method must be one of {', '.join(METHODS)}, not {method!r}.")
     return perform("fit", (method,), X, y, **options)[0]
+
+
+def calibrate(X: Any = "sine", y: Any = None, **options: Any) -> Calibration:
+    """Test every method on targets simulated from the prior, at the inputs of a table."""
+    return perform("calibrate", (), X, y, **options)[0]
+
+
+def load(run: Folder) -> Any:
+    """Open a saved run: a `Result`, or a `Calibration`."""
+    tree, summary = storage.read_run(Path(run))
+    return Calibration(summary) if tree is None else Result.from_tree(tree)
 
 
 def report(run: Folder, out: Folder | None = None) -> Path:
@@ -75,7 +87,7 @@ def perform(
     progress: bool | None = None,
     always_save: bool = False,
     **keywords: Any,
-) -> tuple[Result, Path | None]:
+) -> tuple[Any, Path | None]:
     """Run a job, and save it if there is a folder. Whatever can be refused is refused before the work starts."""
     options = read_options(job, keywords)
     definition = define(X, y, options)
@@ -86,7 +98,11 @@ def perform(
         storage.claim(folder, force)
     headline = understood(definition.problem, definition.columns, definition.rows_dropped)
     with progress_display(headline, progress) as show:
-        result = Result(run_job(job, methods, X, definition, options, show))
+        result = (
+            run_calibration(X, definition, options, show)
+            if job == "calibrate"
+            else Result(run_job(job, methods, X, definition, options, show))
+        )
         if folder:
             show("Writing the report", None)
             result.save(folder, force)

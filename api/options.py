@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 DEFAULT_HIDDEN = 8
 METHODS = ("evidence", "exact")
-QUESTIONS = ("hyperparameters", "predictions", "error_bars", "extrapolation")
+QUESTIONS = ("hyperparameters", "predictions", "error_bars", "extrapolation", "log_evidence")
 _SPEC = "gamma:SHAPE,RATE, loguniform:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE"
 
 
@@ -43,7 +43,7 @@ class Options:
     )
     standardize: bool = _option(True, "model", "use the numbers as given, constant columns too")
     test: Any = _option(
-        None, "job", "rows to predict and compare at; scored too if they have the target", metavar="FILE"
+        None, "test", "rows to predict and compare at; scored too if they have the target", metavar="FILE"
     )
     seed: int = _option(0, "job", "the same seed gives the same numbers on any number of cores", least=0)
     cores: int | None = _option(None, "job", "cores to use (default: all)", least=1)
@@ -54,6 +54,8 @@ class Options:
     chains: int = _option(4, "sample", "independent chains", least=2)
     draws: int = _option(1000, "sample", "draws of each chain before the first convergence check", least=50)
     max_draws: int = _option(16000, "sample", "the budget of draws for each chain", least=50)
+    log_evidence: bool = _option(True, "check", "skip the true log evidence, which is the slowest stage")
+    simulations: int = _option(200, "calibrate", "data sets to simulate", least=20)
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -71,10 +73,14 @@ class Options:
 
 PARTS = {
     "model": ("model",),
-    "check": ("model", "job", "fit", "sample"),
-    "sample": ("model", "job", "sample"),
-    "fit": ("model", "job", "fit"),
+    "check": ("model", "job", "test", "fit", "sample", "check"),
+    "calibrate": ("model", "job", "fit", "sample", "calibrate"),
+    "sample": ("model", "job", "test", "sample"),
+    "fit": ("model", "job", "test", "fit"),
 }
+
+# Data drawn from the broad default hyperpriors are mostly pure noise or all but noise-free, and test little.
+JOB_DEFAULTS: dict[str, dict[str, Any]] = {"calibrate": {"alpha": "gamma:2,2", "beta": "gamma:2,0.05"}}
 
 
 def options_of(job: str) -> list[Any]:
@@ -89,4 +95,4 @@ def read_options(job: str, keywords: dict[str, Any]) -> Options:
     known = [option.name for option in options_of(job)]
     if unknown := [name for name in keywords if name not in known]:
         raise TypeError(f"Unknown option {unknown[0]!r}. The options are {', '.join(known)}.")
-    return Options(**keywords)
+    return Options(**JOB_DEFAULTS.get(job, {}) | keywords)

@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from dataclasses import replace
 from importlib.metadata import version
 from os import PathLike
 from platform import python_version
@@ -11,13 +12,15 @@ from threadpoolctl import threadpool_limits
 
 from hyperprior.define import Definition
 from hyperprior.inference import summary as summarise
-from hyperprior.inference.evidence import fit_evidence, rough_fits
+from hyperprior.inference.evidence import EvidenceFit, fit_evidence, rough_fits
 from hyperprior.inference.exact import fit_exact
 from hyperprior.inference.probes import choose_probes
-from hyperprior.inference.reference import Budget, sample_reference
+from hyperprior.inference.reference import Budget, add_log_evidence, sample_reference
 from hyperprior.inference.run import Run
 from hyperprior.inference.scores import scores
-from hyperprior.inference.verdicts import Judge
+from hyperprior.inference.sensitivity import sensitivity
+from hyperprior.inference.tempering import LogEvidence
+from hyperprior.inference.verdicts import TOLERANCES, Judge
 from hyperprior.inference.warm_up import warm_up_fitting, warm_up_sampling
 from hyperprior.inference.workers import Progress, Workers
 from hyperprior.options import Options, flag, options_of
@@ -27,20 +30,14 @@ _PACKAGES = ("hyperprior", "pymc", "pytensor", "arviz", "nutpie", "numba", "nump
 
 
 def run_job(
-    job: str,
-    methods: tuple[str, ...],
-    source: Any,
-    definition: Definition,
-    options: Options,
-    progress: Progress,
+    job: str, methods: tuple[str, ...], source: Any, definition: Definition, options: Options, progress: Progress
 ) -> Run:
     """Sample unless the job is `fit`, fit each of `methods`, and judge them if there is a reference."""
     data, problem = definition.data, definition.problem
     workers = Workers(options.seed, options.cores, progress)
     test_x = None if data.test_x is None else data.x_scale.to_model(data.test_x)
     probes = choose_probes(problem.x, test_x, workers.rng("probes"))
-    summary = _preamble(job, methods, source, definition, options)
-    draws, gaussians, found = None, {}, {}
+    run = Run(data, problem, probes, None, {}, preamble(job, methods, source, definition, options))
 
     # One BLAS thread, so that sums are taken in the same order on any number of cores.
     with threadpool_limits(1):
@@ -49,41 +46,67 @@ def run_job(
         if job != "fit":
             warm_up_sampling()
         started = time.perf_counter()
-        rough = rough_fits(problem, options.restarts, workers)
+        rough, evidence = rough_fits(problem, options.restarts, workers), None
         if job != "fit":
-            budget = Budget(options.chains, options.draws, options.max_draws)
-            reference = sample_reference(problem, rough, probes, budget, workers)
-            summary["reference"] = summarise.of_reference(reference, data, time.perf_counter() - started)
-            draws = reference.draws
-
+            run, evidence = _sample(run, rough, started, job == "check" and options.log_evidence, options, workers)
         if methods:
-            fits = fit_evidence(problem, rough, options.curvature, workers)
-        if "evidence" in methods:
-            found["evidence"] = summarise.of_evidence(problem, data, fits, options.curvature)
-            gaussians["evidence"] = fits[0].gaussian
-        if "exact" in methods:
-            exact = fit_exact(problem, fits, options.curvature, workers)
-            found["exact"] = summarise.of_exact(exact, data, draws)
-            if exact.gaussian:
-                gaussians["exact"] = exact.gaussian
-
-        if draws and methods:
-            progress("Comparing them with the reference", None)
-            judge = Judge(draws, reference.convergence.certified, probes, workers)
-            for name in methods:
-                measures = judge.measure(gaussians[name]) if name in gaussians else {}
-                verdicts = {question: measure.verdict for question, measure in measures.items()}
-                found[name] |= {"verdicts": verdicts or judge.refusal(), "measures": measures}
-
-        run = Run(data, problem, probes, draws, gaussians, summary)
-        summary["approximations"] = found
+            best = _approximate(run, methods, rough, options, workers)
+            if job == "check":
+                _diagnose(run, best, evidence, options, workers)
         if test_scores := scores(run.methods, data):
-            summary["test"] = test_scores
-    summary.update(summarise.plain(summary))
-    return run
+            run.summary["test"] = test_scores
+    return replace(run, summary=summarise.plain(run.summary))
 
 
-def _preamble(
+def _sample(
+    run: Run, rough: list[EvidenceFit], started: float, with_evidence: bool, options: Options, workers: Workers
+) -> tuple[Run, LogEvidence | None]:
+    budget = Budget(options.chains, options.draws, options.max_draws)
+    reference, evidence = sample_reference(run.problem, rough, run.probes, budget, workers), None
+    sampled = time.perf_counter()
+    if with_evidence:
+        reference, evidence = add_log_evidence(reference, budget, workers)
+    found = run.summary["reference"] = summarise.of_reference(reference, run.data, sampled - started)
+    if evidence:
+        found["log_evidence"] = summarise.of_log_evidence(evidence, run.data, time.perf_counter() - sampled)
+    return replace(run, draws=reference.draws), evidence
+
+
+def _approximate(
+    run: Run, methods: tuple[str, ...], rough: list[EvidenceFit], options: Options, workers: Workers
+) -> EvidenceFit:
+    """Add each method to the run. Returns the best evidence fit, which both start from."""
+    found = run.summary["approximations"]
+    fits = fit_evidence(run.problem, rough, options.curvature, workers)
+    if "evidence" in methods:
+        found["evidence"] = summarise.of_evidence(run.problem, run.data, fits, options.curvature)
+        run.gaussians["evidence"] = fits[0].gaussian
+    if "exact" in methods:
+        exact = fit_exact(run.problem, fits, options.curvature, workers)
+        found["exact"] = summarise.of_exact(exact, run.data, run.draws)
+        if exact.gaussian:
+            run.gaussians["exact"] = exact.gaussian
+    return fits[0]
+
+
+def _diagnose(run: Run, best: EvidenceFit, evidence: LogEvidence | None, options: Options, workers: Workers) -> None:
+    assert run.draws is not None
+    workers.progress("Comparing them with the reference", None)
+    found, certified = run.summary["approximations"], run.summary["reference"]["certified"]
+    judge = Judge(run.draws, certified, run.probes, workers, TOLERANCES)
+    for name, entry in found.items():
+        entry["verdicts"], entry["measures"] = judge.verdicts(run.gaussians.get(name))
+    if evidence:
+        measure = found["evidence"]["measures"]["log_evidence"] = judge.log_evidence(best.log_evidence, evidence)
+        found["evidence"]["verdicts"]["log_evidence"] = measure.verdict
+    if certified:
+        verdicts = {name: entry["verdicts"] for name, entry in found.items()}
+        run.summary["sensitivity"] = sensitivity(
+            run.draws, best, verdicts, run.probes, TOLERANCES, options.curvature, workers
+        )
+
+
+def preamble(
     job: str, methods: tuple[str, ...], source: Any, definition: Definition, options: Options
 ) -> dict[str, Any]:
     data, problem = definition.data, definition.problem
@@ -106,6 +129,7 @@ def _preamble(
             "beta": str(problem.beta),
             "standardize": bool(options.standardize),
         },
+        "approximations": {},
         "versions": {"python": python_version(), **{name: version(name) for name in _PACKAGES}},
     }
 
@@ -129,7 +153,8 @@ def _command(job: str, methods: tuple[str, ...], source: Any, definition: Defini
     words = ["hyperprior", job, path(source, "DATA.csv"), *(("--method", *methods) if job == "fit" else ())]
     for option in options_of(job):
         value = getattr(options, option.name)
-        values = spelt[option.name] if option.name in spelt else [] if value == option.default else [value]
-        for each in values:
+        if option.name not in spelt:
+            spelt[option.name] = [] if value == option.default else [value]
+        for each in spelt[option.name]:
             words += [flag(option)] if option.default is True else [flag(option), str(each)]
     return shlex.join(words)

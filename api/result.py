@@ -1,7 +1,6 @@
 """What a job returns."""
 
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +15,24 @@ from hyperprior.inference.predictive import Approximation, Predictive, by_rows
 from hyperprior.inference.run import Run
 from hyperprior.models.errors import InputError
 from hyperprior.models.types import Floats
-from hyperprior.reports import terminal
+from hyperprior.saved import Saved
 from hyperprior.tree import from_tree, to_tree
 
 
-class Result:
+class Result(Saved):
     """A finished run. Printing it shows the verdicts."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
 
+    @classmethod
+    def from_tree(cls, tree: xr.DataTree) -> "Result":
+        result = cls(from_tree(tree))
+        result.idata = tree
+        return result
+
     @property
     def summary(self) -> dict[str, Any]:
-        """What `summary.json` holds."""
         return self._run.summary
 
     @cached_property
@@ -61,20 +65,13 @@ class Result:
         index = pd.MultiIndex.from_product([range(1, len(x) + 1), data.targets], names=["row", "target"])
         return pd.DataFrame(values.reshape(4, -1).T, index, ["mean", "sd", "lower", "upper"]).reset_index()
 
-    def save(self, folder: str | PathLike[str], force: bool = False) -> Path:
-        """Write the run folder. The numbers are saved before the report is drawn."""
-        folder = Path(folder)
-        storage.claim(folder, force)
+    def _write_numbers(self, folder: Path) -> None:
         storage.write_run(folder, self.idata, self.summary)
-        self.report(folder / storage.REPORT)
-        return folder
 
-    def report(self, path: str | PathLike[str]) -> Path:
-        """Write the HTML report to a file."""
-        from hyperprior.reports.page import render  # Matplotlib is slow to import.
+    def _render(self) -> str:
+        from hyperprior.reports.page import render
 
-        storage.write_text(Path(path), render(self._run))
-        return Path(path)
+        return render(self._run)
 
     def _method(self, name: str | None) -> Approximation:
         methods, fitted = self._run.methods, self.summary["approximations"]
@@ -84,17 +81,3 @@ class Result:
         if name in fitted:
             raise InputError(fitted[name]["refusal"])
         raise InputError(f"This run has no method {name!r}. It has: {', '.join(methods or fitted)}.")
-
-    def __repr__(self) -> str:
-        return terminal.as_text(self.summary)
-
-    def _repr_html_(self) -> str:
-        return terminal.as_html(self.summary)
-
-
-def load(folder: str | PathLike[str]) -> Result:
-    """Open a saved run."""
-    tree = storage.read_tree(Path(folder))
-    result = Result(from_tree(tree))
-    result.idata = tree
-    return result

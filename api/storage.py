@@ -57,21 +57,28 @@ def write_text(path: Path, text: str) -> None:
     write_whole(path, lambda partial: partial.write_text(text, encoding="utf-8"))
 
 
-def write_run(folder: Path, tree: xr.DataTree, summary: dict[str, Any]) -> None:
-    write_whole(folder / POSTERIOR, lambda partial: tree.to_netcdf(partial, engine="h5netcdf"))
+def write_run(folder: Path, tree: xr.DataTree | None, summary: dict[str, Any]) -> None:
+    if tree is None:
+        (folder / POSTERIOR).unlink(missing_ok=True)
+    else:
+        write_whole(folder / POSTERIOR, lambda partial: tree.to_netcdf(partial, engine="h5netcdf"))
     (folder / REPORT).unlink(missing_ok=True)  # It would describe the run that was just replaced.
     write_text(folder / SUMMARY, json.dumps(summary, indent=2) + "\n")
 
 
-def read_tree(folder: Path) -> xr.DataTree:
-    """`posterior.nc` carries the summary too, so one file decides what a run is."""
-    if not (folder / POSTERIOR).is_file():
+def read_run(folder: Path) -> tuple[xr.DataTree | None, dict[str, Any]]:
+    """`posterior.nc` carries the summary too, so one file decides what a run is. A calibration has no such file."""
+    path = next((folder / name for name in (POSTERIOR, SUMMARY) if (folder / name).is_file()), None)
+    if path is None:
         raise InputError(f"{folder} is not a run folder: it has no {POSTERIOR}.")
     try:
-        tree = xr.load_datatree(folder / POSTERIOR, engine="h5netcdf")
-        written = json.loads(tree.attrs["summary"])["format"]
-    except (OSError, KeyError, ValueError) as error:
-        raise InputError(f"{folder / POSTERIOR} is damaged, or was not written by Hyperprior.") from error
-    if written > FORMAT:
-        raise InputError(f"{folder} has format {written}, and this release reads up to {FORMAT}. Upgrade Hyperprior.")
-    return tree
+        tree = xr.load_datatree(path, engine="h5netcdf") if path.name == POSTERIOR else None
+        summary = json.loads(path.read_bytes() if tree is None else tree.attrs["summary"])
+        newer = summary["format"] > FORMAT
+    except (OSError, KeyError, ValueError, TypeError) as error:
+        raise InputError(f"{path} is damaged, or was not written by Hyperprior.") from error
+    if newer:
+        raise InputError(f"{folder} has format {summary['format']}; this release reads {FORMAT}. Upgrade Hyperprior.")
+    if tree is None and "calibration" not in summary:
+        raise InputError(f"{folder} has lost its {POSTERIOR}.")
+    return tree, summary

@@ -1,4 +1,4 @@
-"""Markov chains on the collapsed posterior: where they start, and how their positions become draws."""
+"""Markov chains on the collapsed posterior: starting them, running them on, and collecting their draws."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,14 @@ from scipy import linalg
 from hyperprior.inference.curvature import Expansion
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.evidence import EvidenceFit
-from hyperprior.inference.nuts import Stretch
+from hyperprior.inference.nuts import Stretch, run_nuts
 from hyperprior.inference.search import separation
 from hyperprior.inference.workers import Workers
 from hyperprior.models.kernels.target import restore
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
+_TUNE = 400
 _RADIAL_WEIGHT = 0.1  # By trial: the ESS is flat from 0.02 to 0.5, and collapses at 0 if noise is tiny.
 
 
@@ -68,6 +69,35 @@ def inside_bounds(problem: Problem, h: Floats) -> Floats:
     lower, upper = problem.bounds
     inset = np.array([min(1.2, (p.upper / p.lower) ** 0.25) if p.lower else 1.2 for p in problem.priors])
     return np.clip(h, lower * inset, upper / inset)
+
+
+def extend(
+    problem: Problem, chains: list[Chain], length: int, target_accept: float, spent: int, workers: Workers
+) -> list[Chain]:
+    """Run each chain on. nutpie cannot resume, so each stretch adapts afresh from where the last one ended."""
+    stage = f"Sampling draws {spent + 1:,} to {spent + length:,} of each chain"
+    done = [0] * len(chains)
+
+    def advance(index: int) -> Chain:
+        def on_progress(iterations: int) -> None:
+            done[index] = iterations
+            workers.progress(stage, sum(done) / (len(chains) * (_TUNE + length)))
+
+        chain = chains[index]
+        stretch = run_nuts(
+            problem.target(chain.stiffness),
+            chain.position,
+            workers.rng("nuts", index, spent),
+            on_progress,
+            workers.check,
+            tune=_TUNE,
+            draws=length,
+            target_accept=target_accept,
+        )
+        return Chain(chain.stiffness, stretch.positions[-1], (*chain.stretches, stretch))
+
+    workers.progress(stage, 0.0)
+    return workers.map(advance, range(len(chains)))
 
 
 def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) -> Draws:

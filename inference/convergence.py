@@ -6,12 +6,13 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from hyperprior.inference.draws import Draws
-from hyperprior.inference.modes import Modes
+from hyperprior.inference.modes import masses
 from hyperprior.inference.probes import Probes
-from hyperprior.models.types import Floats
+from hyperprior.models.types import Floats, Ints
 
 MAX_RHAT = 1.01
 MIN_ESS = 400
+MAX_MASS_ERROR = 0.02
 MAX_DIVERGENT_SHARE = 0.002
 _PROBE_VALUES_AMONG, _PROBE_VALUES_OUTSIDE = 32, 8
 
@@ -25,6 +26,7 @@ class Convergence:
     ess_tail: float
     divergences: int
     divergences_matter: bool
+    chains_differ: bool  # In the function that they fit.
     reasons: list[str]
 
     @property
@@ -49,7 +51,8 @@ def invariants(draws: Draws, probes: Probes) -> dict[str, Floats]:
     return {name: values for name, values in found.items() if values.min() != values.max()}
 
 
-def assess(draws: Draws, probes: Probes, modes: Modes) -> Convergence:
+def assess(draws: Draws, probes: Probes, modes: Ints | None = None) -> Convergence:
+    """With each draw's mode given, the error of every mode's mass must be small too."""
     quantities = invariants(draws, probes)
     names, values = list(quantities), np.array(list(quantities.values()))
     r_hat = np.nan_to_num(array_stats.rhat(values), nan=np.inf)
@@ -57,7 +60,7 @@ def assess(draws: Draws, probes: Probes, modes: Modes) -> Convergence:
         "bulk": np.nan_to_num(array_stats.ess(values, method="bulk")),
         "tail": np.nan_to_num(array_stats.ess(values, method="tail", prob=(0.05, 0.95))),
     }
-    reasons = []
+    reasons, apart = [], 0.0
     if r_hat.max() > MAX_RHAT:
         reasons.append(f"R-hat is {r_hat.max():.3f} for {names[r_hat.argmax()]}; it must be at most {MAX_RHAT}.")
         if (apart := _chains_apart(draws)) > 1:
@@ -70,11 +73,8 @@ def assess(draws: Draws, probes: Probes, modes: Modes) -> Convergence:
         for kind, sizes in ess.items()
         if sizes.min() < MIN_ESS
     ]
-    if not modes.all_visited(draws):
-        reasons.append(
-            f"The search found {len(modes.fits)} different fits that may each hold real mass, and the chains "
-            "do not move between them often enough to weigh them."
-        )
+    if modes is not None and (error := max(mass.se for mass in masses(modes))) > MAX_MASS_ERROR:
+        reasons.append(f"The mass of a mode has a standard error of {error:.3f}; it must be at most {MAX_MASS_ERROR}.")
     complaint = _divergence_complaint(draws)
     return Convergence(
         float(r_hat.max()),
@@ -82,6 +82,7 @@ def assess(draws: Draws, probes: Probes, modes: Modes) -> Convergence:
         float(ess["tail"].min()),
         int(draws.statistics["divergences"].sum()),
         divergences_matter=bool(complaint),
+        chains_differ=apart > 1,
         reasons=reasons + complaint,
     )
 

@@ -138,11 +138,9 @@ def check_closed_form(draws: Draws) -> list[Implied]:
     """
     problem, checks = draws.problem, []
     limit = float(stdtrit(BATCHES - 1, 1 - 0.0005 / len(problem.priors)))  # One false alarm in 1,000 runs.
+    log_means = problem.conditional_log_means(draws.squares)
     for j in problem.free:
-        # E[log h | w] is twice the slope of the log marginal in the count, less its constant.
-        count, squares, prior = problem.counts[j], draws.squares[..., j], problem.priors[j]
-        slope = (prior.log_marginal(count + 1e-3, squares) - prior.log_marginal(count - 1e-3, squares)) / 2e-3
-        sampled, implied = np.log(draws.precisions[..., j]), 2 * slope + np.log(2 * np.pi)
+        sampled, implied = np.log(draws.precisions[..., j]), log_means[..., j]
         gap = posterior_mean(sampled - implied)
         z = gap.value / gap.se if gap.se else 0.0
         checks.append(

@@ -6,11 +6,13 @@ import numpy as np
 
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.evidence import EvidenceFit
+from hyperprior.inference.monte_carlo import Estimate, posterior_mean
 from hyperprior.inference.search import same_function_within, separation
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats, Ints
 
 _VISITS = 10
+_RUGGED_GAMMA = 20
 
 
 def contenders(fits: list[EvidenceFit]) -> list[EvidenceFit]:
@@ -44,6 +46,22 @@ class Modes:
                 leaders.append(i)
         return cls([fits[i] for i in leaders], f[leaders])
 
+    @property
+    def rugged(self) -> bool:
+        """With many well-determined weights, optima abound that differ in detail and need not be modes of the mass."""
+        return bool(self.fits[0].gamma.sum() >= _RUGGED_GAMMA)
+
+    def apart_from(self, draws: Draws) -> "Modes":
+        """On a rugged posterior, fits that lie within the cloud of the draws are one mode."""
+        if len(self.fits) == 1 or not self.rugged:
+            return self
+        problem, beta = draws.problem, np.median(draws.beta, axis=(0, 1))
+        f = problem.network.predict(draws.w[:, :: 1 + draws.w.shape[1] // 100], problem.x)
+        centre = f.mean((0, 1))
+        within = separation(self.functions, centre, beta) < 2 * np.quantile(separation(f, centre, beta), 0.99)
+        kept = np.flatnonzero(~within | (np.cumsum(within) == 1))
+        return Modes([self.fits[i] for i in kept], self.functions[kept])
+
     def assign(self, draws: Draws) -> Ints:
         """The mode whose function is nearest to each draw's: (chain, draw)."""
         if len(self.fits) == 1:
@@ -57,3 +75,8 @@ class Modes:
         labels = self.assign(draws)
         entries = [((labels[:, 1:] == k) & (labels[:, :-1] != k)).sum(1).min() for k in range(len(self.fits))]
         return len(entries) == 1 or min(entries) >= _VISITS
+
+
+def masses(labels: Ints, count: int = 0) -> list[Estimate]:
+    """The share of the draws in each of at least `count` modes."""
+    return [posterior_mean((labels == k).astype(float)) for k in range(max(count, int(labels.max()) + 1))]

@@ -2,21 +2,25 @@
 
 from dataclasses import dataclass, replace
 
-from hyperprior.inference.chains import Chain, choose_stiffness, collect, most_different, start_near
+import numpy as np
+
+from hyperprior.inference.chains import Chain, choose_stiffness, collect, extend, most_different, start_near
 from hyperprior.inference.convergence import Convergence, assess
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.evidence import EvidenceFit, fit_from
 from hyperprior.inference.modes import Modes, contenders
-from hyperprior.inference.nuts import run_nuts
+from hyperprior.inference.monte_carlo import posterior_mean
 from hyperprior.inference.probes import Probes
 from hyperprior.inference.search import all_noise
+from hyperprior.inference.tempering import MOST_ERROR, LogEvidence, Tempering
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 
 _TARGET_ACCEPT = (0.9, 0.96, 0.99, 0.997)
-_TUNE = 400
 _KEPT_PER_CHAIN = 2000
-_STILL_WARMING_UP = 1.1  # Above this R-hat the draws so far count as warm-up.
+_FAR_FROM_MIXED = 1.1  # An R-hat above this says that the draws so far are still warm-up.
+_WORK_PER_DRAW = 1e8  # Tempering's budget, in the multiply-adds of `Tempering.work`, for each draw of NUTS's.
+_WANTED_ERROR, _FAIR_ERROR = 0.035, 0.08  # Of the log evidence: aimed at, and settled for if that is costly.
 
 
 @dataclass(frozen=True)
@@ -27,67 +31,115 @@ class Budget:
     draws: int
     max_draws: int
 
+    @property
+    def kept(self) -> int:
+        return max(_KEPT_PER_CHAIN, self.draws)
+
+    def share_spent(self, tempering: Tempering) -> float:
+        return tempering.work / (_WORK_PER_DRAW * self.max_draws)
+
 
 @dataclass(frozen=True)
 class Reference:
     draws: Draws
     convergence: Convergence
+    modes: Modes
+    fits: list[EvidenceFit]  # Every fit that may hold mass.
+    sampler: str  # "nuts" or "tempering"
     spent: int  # Draws for each chain, discarded ones included.
-    target_accept: float
+    tempering: Tempering | None = None
+
+    def __post_init__(self) -> None:
+        self.draws.statistics["mode"] = self.modes.assign(self.draws)
+
+    def with_reason(self, reason: str) -> "Reference":
+        return replace(self, convergence=replace(self.convergence, reasons=[*self.convergence.reasons, reason]))
 
 
 def sample_reference(
     problem: Problem, fits: list[EvidenceFit], probes: Probes, budget: Budget, workers: Workers
 ) -> Reference:
-    """Start a chain at each of the most different good fits, and double the run until it is certified."""
+    """Start NUTS at the most different good fits and double the run, or temper if NUTS cannot weigh the modes."""
     problem.require_proper()
-    candidates = contenders([*fits, fit_from(problem, all_noise(problem), workers)])
-    modes = Modes.among(problem, candidates)
+    fits = contenders([*fits, fit_from(problem, all_noise(problem), workers)])
+    found = Modes.among(problem, fits)
     chains = []
-    for index, fit in enumerate(most_different(problem, candidates, budget.chains)):
+    for index, fit in enumerate(most_different(problem, fits, budget.chains)):
         stiffness = choose_stiffness(problem, fit)
         chains.append(Chain(stiffness, start_near(problem, fit, stiffness, workers.rng("start", index))))
 
     spent, caution, length = 0, 0, budget.draws
     while True:
-        chains = _extend(problem, chains, length, _TARGET_ACCEPT[caution], spent, workers)
+        chains = extend(problem, chains, length, _TARGET_ACCEPT[caution], spent, workers)
         spent += length
         workers.progress("Checking convergence", None)
-        draws = collect(problem, chains, max(_KEPT_PER_CHAIN, budget.draws), workers)
-        convergence = assess(draws, probes, modes)
+        draws = collect(problem, chains, budget.kept, workers)
+        modes = found.apart_from(draws)
+        convergence = assess(draws, probes)
+        reference = Reference(draws, convergence, modes, fits, "nuts", spent)
         length = min(spent, budget.max_draws - spent)
+
+        unweighed = not modes.all_visited(draws)
+        stuck = convergence.chains_differ and 4 * spent >= budget.max_draws
+        # Among many local optima a chain may only need time to leave its own, and tempering is dear.
+        if stuck or (unweighed and (not modes.rugged or convergence.certified or length <= 0)):
+            return _temper(replace(reference, modes=found if stuck else modes), probes, budget, workers)
         if convergence.certified or length <= 0:
-            return Reference(draws, convergence, spent, _TARGET_ACCEPT[caution])
+            return reference
         smaller_steps = convergence.divergences_matter and caution + 1 < len(_TARGET_ACCEPT)
         caution += smaller_steps
-        if (smaller_steps or convergence.r_hat > _STILL_WARMING_UP) and length >= budget.draws:
+        if (smaller_steps or convergence.r_hat > _FAR_FROM_MIXED) and length >= budget.draws:
             chains = [replace(chain, stretches=()) for chain in chains]
 
 
-def _extend(
-    problem: Problem, chains: list[Chain], length: int, target_accept: float, spent: int, workers: Workers
-) -> list[Chain]:
-    """Run each chain on. nutpie cannot resume, so each stretch adapts afresh from where the last one ended."""
-    stage = f"Sampling draws {spent + 1:,} to {spent + length:,} of each chain"
-    done = [0] * len(chains)
+def _temper(nuts: Reference, probes: Probes, budget: Budget, workers: Workers) -> Reference:
+    """Draws from chains that really move between modes, so nothing is pooled or resampled."""
+    tempering = Tempering(nuts.draws, nuts.fits, nuts.modes, workers, for_draws=True)
+    affordable = 0.1 * _WORK_PER_DRAW * budget.max_draws / tempering.work_a_scan
+    scans = int(np.clip(affordable, 64, 1.25 * budget.draws))
+    while True:
+        tempering.extend("Weighing the modes by tempering", scans)
+        draws = collect(nuts.draws.problem, tempering.chains(), budget.kept, workers)
+        convergence = assess(draws, probes, nuts.modes.assign(draws))
+        convergence = replace(convergence, reasons=convergence.reasons + tempering.flow_complaint())
+        spent, scans = budget.share_spent(tempering), tempering.scans // 2
+        hopeless = spent > 0.2 and convergence.r_hat > 1.5
+        if convergence.certified or hopeless or 1.5 * spent > 1:
+            break
+    if convergence.r_hat < _FAR_FROM_MIXED:
+        return Reference(draws, convergence, nuts.modes, nuts.fits, "tempering", tempering.scans, tempering)
+    return replace(nuts, tempering=tempering).with_reason(
+        "The net can fit these data in several ways, and tempering could not weigh them within its budget "
+        f"(R-hat {convergence.r_hat:.2f} after {tempering.scans:,} scans)."
+    )
 
-    def advance(index: int) -> Chain:
-        def on_progress(iterations: int) -> None:
-            done[index] = iterations
-            workers.progress(stage, sum(done) / (len(chains) * (_TUNE + length)))
 
-        chain = chains[index]
-        stretch = run_nuts(
-            problem.target(chain.stiffness),
-            chain.position,
-            workers.rng("nuts", index, spent),
-            on_progress,
-            workers.check,
-            tune=_TUNE,
-            draws=length,
-            target_accept=target_accept,
-        )
-        return Chain(chain.stiffness, stretch.positions[-1], (*chain.stretches, stretch))
+def add_log_evidence(reference: Reference, budget: Budget, workers: Workers) -> tuple[Reference, LogEvidence]:
+    """Temper until the error of log P(D) is small, or cannot become so within the budget."""
+    tempering = reference.tempering
+    if tempering is None:
+        tempering = Tempering(reference.draws, reference.fits, reference.modes, workers, for_draws=False)
+    while True:
+        if tempering.scans:
+            evidence, spent = tempering.log_evidence(), budget.share_spent(tempering)
+            enough = evidence.certified and evidence.se <= (_FAIR_ERROR if spent > 0.15 else _WANTED_ERROR)
+            hopeless = spent > 0.1 and evidence.se * np.sqrt(spent) > 2 * MOST_ERROR
+            if enough or hopeless or 1.5 * spent > 1:
+                break
+        tempering.extend("Estimating the log evidence")
+    if evidence.certified and reference.sampler == "nuts":
+        # Tempering has sampled the posterior a second way, so the two can check each other.
+        other = collect(reference.draws.problem, tempering.chains(), budget.kept, workers)
+        if name := _disagreement(reference.draws, other):
+            reason = f"NUTS and tempering disagree about the posterior mean of log {name}."
+            return reference.with_reason(reason), replace(evidence, reasons=[reason])
+    return reference, evidence
 
-    workers.progress(stage, 0.0)
-    return workers.map(advance, range(len(chains)))
+
+def _disagreement(draws: Draws, other: Draws) -> str | None:
+    for j in draws.problem.free:
+        ours, theirs = np.log(draws.precisions[..., j]), np.log(other.precisions[..., j])
+        one, two = posterior_mean(ours), posterior_mean(theirs)
+        if abs(one.value - two.value) > max(5 * np.hypot(one.se, two.se), 0.2 * ours.std()):
+            return draws.problem.precision_names[j]
+    return None

@@ -11,8 +11,11 @@ from hyperprior.inference.draws import Draws
 from hyperprior.inference.evidence import EvidenceFit
 from hyperprior.inference.exact import ExactFit, check_closed_form, mass_near
 from hyperprior.inference.gaussian import Gaussian
+from hyperprior.inference.modes import masses
 from hyperprior.inference.monte_carlo import posterior_mean
 from hyperprior.inference.reference import Reference
+from hyperprior.inference.surface import true_surface
+from hyperprior.inference.tempering import LogEvidence
 from hyperprior.models.data import Data
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -41,7 +44,7 @@ def of_reference(reference: Reference, data: Data, seconds: float) -> dict[str, 
         "chains": draws.w.shape[0],
         "draws": draws.w.shape[1],
         "draws_spent": reference.spent,
-        "target_accept": reference.target_accept,
+        "sampler": reference.sampler,
         "r_hat": convergence.r_hat,
         "ess_bulk": convergence.ess_bulk,
         "ess_tail": convergence.ess_tail,
@@ -49,8 +52,20 @@ def of_reference(reference: Reference, data: Data, seconds: float) -> dict[str, 
         "log_alpha": _marginals(groups, np.log(draws.alpha)),
         "log_beta": _marginals(data.targets, np.log(draws.beta)),
         "noise_sd": _marginals(data.targets, data.y_scale.spread / np.sqrt(draws.beta)),
+        "modes": _modes(reference, data),
+        "evidence_peak": _evidence_peak(draws),
         "at_bounds": _at_bounds(draws),
         "closed_form_check": check_closed_form(draws),
+    }
+
+
+def of_log_evidence(evidence: LogEvidence, data: Data, seconds: float) -> dict[str, Any]:
+    return {
+        "value": evidence.value + data.log_jacobian,
+        "se": evidence.se,
+        "certified": evidence.certified,
+        "reasons": evidence.reasons,
+        "seconds": seconds,
     }
 
 
@@ -96,6 +111,24 @@ def of_exact(fit: ExactFit, data: Data, draws: Draws | None) -> dict[str, Any]:
         )
         return summary | {"refusal": reason}
     return summary | _precisions(fit.gaussian, data) | {"curvature": fit.curvature}
+
+
+def _modes(reference: Reference, data: Data) -> list[dict[str, Any]]:
+    """In the order of the labels in `sample_stats.mode`."""
+    fits = reference.modes.fits
+    return [
+        {"mass": mass, "gamma": fit.gamma.sum(), **_precisions(fit.gaussian, data)}
+        for fit, mass in zip(fits, masses(reference.draws.statistics["mode"], len(fits)), strict=True)
+    ]
+
+
+def _evidence_peak(draws: Draws) -> dict[str, float] | None:
+    if surface := true_surface(draws):
+        return {
+            f"log {draws.problem.precision_names[j]}": value
+            for j, value in zip(surface.pair, surface.peak, strict=True)
+        }
+    return None
 
 
 def _at_bounds(draws: Draws) -> dict[str, str]:

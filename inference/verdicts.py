@@ -1,7 +1,7 @@
 """Judging an approximation against the reference, one question at a time."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +11,7 @@ from hyperprior.inference.draws import Draws
 from hyperprior.inference.monte_carlo import BATCHES, MARGIN, batch_means, jackknife
 from hyperprior.inference.predictive import Approximation, MixturePredictive, Predictive
 from hyperprior.inference.probes import Probes
+from hyperprior.inference.tempering import LogEvidence
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
 
@@ -19,6 +20,7 @@ TOLERANCES = {
     "predictions": 0.02,
     "error_bars": float(np.log(1.25)),
     "extrapolation": 0.02,
+    "log_evidence": 1.0,
 }
 # Bins are narrower in the tails, where a wrong width shows.
 _BIN_PROBABILITIES = ndtr(np.linspace(-3, 3, 16))
@@ -97,13 +99,18 @@ class Judge:
                 found["error_bars"] = self._error_bars(truth, predictive, targets)
         return found
 
-    def refusal(self) -> dict[str, str]:
-        """The verdicts on a method that has no answer to give."""
-        asked = {
-            "hyperparameters": len(self._draws.problem.free),
-            "extrapolation": "extrapolation" in self._truths,
-        }
-        return {q: "differs" if self._certified else "undecided" for q in TOLERANCES if asked.get(q, True)}
+    def verdicts(self, method: Approximation | None) -> tuple[dict[str, str], dict[str, Measure]]:
+        """The verdicts and their measures. None is a method that has no answer to give, and so differs."""
+        if method is not None:
+            measures = self.measure(method)
+            return {question: measure.verdict for question, measure in measures.items()}, measures
+        questions = ["hyperparameters"] * bool(len(self._draws.problem.free)) + ["predictions", "error_bars"]
+        return dict.fromkeys([*questions, *self._truths], "differs" if self._certified else "undecided"), {}
+
+    def log_evidence(self, claimed: float, truth: LogEvidence) -> Measure:
+        gap = np.array([claimed - truth.value])
+        measure = self._decide("log_evidence", np.abs(gap), np.array([truth.se]), ["log evidence"], signed=gap)
+        return measure if truth.certified else replace(measure, verdict="undecided")
 
     def _hyperparameters(self, h: Floats) -> Measure:
         """(log h′ − E log h)/sd log h."""

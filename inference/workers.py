@@ -2,14 +2,20 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
+from joblib import Parallel, delayed
 
 Progress = Callable[[str, float | None], None]
 """Told the current stage, and the fraction of it that is done if that is known."""
+
+
+def _silent(stage: str, fraction: float | None) -> None:
+    pass
 
 
 class Cancelled(Exception):
@@ -18,11 +24,11 @@ class Cancelled(Exception):
 
 @dataclass(frozen=True)
 class Workers:
-    """Threads suffice: the kernels, BLAS and nutpie all release the GIL."""
+    """Within a job threads suffice: the kernels, BLAS and nutpie all release the GIL."""
 
     seed: int = 0
     cores: int | None = None
-    progress: Progress = lambda stage, fraction: None
+    progress: Progress = field(default=_silent)
     _stop: threading.Event = field(default_factory=threading.Event, repr=False)
 
     def rng(self, purpose: str, *index: int) -> np.random.Generator:
@@ -36,6 +42,19 @@ class Workers:
             except BaseException:
                 self._stop.set()
                 raise
+
+    def alone(self) -> "Workers":
+        """For use inside one piece of work: the same streams, on one core and in silence."""
+        return replace(self, cores=1, progress=_silent)
+
+    def in_processes[R](self, stage: str, function: Callable[..., R], arguments: Sequence[tuple[Any, ...]]) -> list[R]:
+        """For long pieces that are mostly Python. Each process loads the compiled kernels once, and is reused."""
+        pool = Parallel(self.cores or -1, return_as="generator")
+        results = []
+        for result in pool(delayed(function)(*each) for each in arguments):
+            results.append(result)
+            self.progress(stage, len(results) / len(arguments))
+        return results
 
     def check(self) -> None:
         """Long pieces of work call this often, so that Ctrl-C ends them."""

@@ -61,9 +61,18 @@ class Hyperprior:
     def conditional_variance(self, count: float, squares: ArrayLike) -> Floats:
         return self._integrate_out(count, squares)[2]
 
-    def quantile(self, probability: float, count: float = 0, squares: float = 0) -> float:
-        """A quantile of the prior, or of h given `count` values whose squares sum to `squares`."""
-        return math.exp(precision.conditional_log_quantile(self.line, float(count), float(squares), probability))
+    def conditional_log_mean(self, count: float, squares: ArrayLike) -> Floats:
+        """The mean of log h: log 2π plus twice the slope of `log_marginal` in the count."""
+        slope = (self.log_marginal(count + 1e-3, squares) - self.log_marginal(count - 1e-3, squares)) / 2e-3
+        return 2 * slope + precision.LOG_2PI
+
+    def conditional_quantile(self, probability: ArrayLike, count: float, squares: ArrayLike) -> Floats:
+        probability, squares = np.broadcast_arrays(np.asarray(probability, float), np.asarray(squares, float))
+        logs = precision.conditional_log_quantiles(self.line, float(count), squares.flatten(), probability.flatten())
+        return np.clip(np.exp(logs), self.lower, self.upper).reshape(squares.shape)
+
+    def quantile(self, probability: float) -> float:
+        return float(self.conditional_quantile(probability, 0, 0))
 
     def _integrate_out(self, count: float, squares: ArrayLike) -> Floats:
         squares = np.array(squares, float)

@@ -101,6 +101,9 @@ class Problem:
         """E[h | w], from the `squares` of w."""
         return self._each(Hyperprior.conditional_mean, squares)
 
+    def conditional_log_means(self, squares: Floats) -> Floats:
+        return self._each(Hyperprior.conditional_log_mean, squares)
+
     def conditional_variances(self, squares: Floats) -> Floats:
         return self._each(Hyperprior.conditional_variance, squares)
 

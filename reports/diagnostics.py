@@ -15,6 +15,7 @@ from matplotlib.ticker import MaxNLocator
 from hyperprior.inference.convergence import invariants
 from hyperprior.inference.run import Run
 from hyperprior.reports.style import COLOURS, MOST_TARGETS, WIDTH, Picture, picture
+from hyperprior.reports.wording import METHOD_NAMES
 
 _MOST_ROWS = 1000  # ArviZ smooths importance weights one row at a time.
 
@@ -82,6 +83,25 @@ def model_fit(run: Run) -> list[Picture]:
             "and p is not small; highlighted stretches depart from that. This judges the model alone.",
         ),
     ]
+
+
+def ranks(method: str, found: dict[str, Any]) -> Picture:
+    """One method's ranks in a calibration."""
+    shown = sorted(found["ranks"], key=found["p_values"].get)[:12]
+    values = {_variable(name): np.array([ranks]) for name, ranks in found["ranks"].items() if name in shown}
+    options: Any = {
+        "col_wrap": 3,
+        "envelope_prob": 1 - found["threshold"],
+        "visuals": {"ecdf_lines": {"color": COLOURS[method]}, "suspicious_points": {"color": "k"}},
+        "figure_kwargs": {"figsize": (WIDTH, 2.3 * -(-len(values) // 3)), "layout": "constrained"},
+    }
+    return _drawn(
+        METHOD_NAMES[method],
+        lambda: azp.plot_ecdf_pit(from_dict({"prior_sbc": values}), backend="matplotlib", **options),
+        ("rank of the truth", "ECDF − uniform"),
+        "A calibrated method stays near zero. An arch is a bias, and a wave that rises first means error bars that "
+        "are too narrow. Black points mark where the departure is significant.",
+    )
 
 
 def _replications(run: Run) -> xr.DataTree:

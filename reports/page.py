@@ -1,25 +1,38 @@
 """The report: one HTML file that works offline."""
 
-import warnings
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hyperprior.inference.run import Run
-from hyperprior.reports import precisions, predictions, wording
+from hyperprior.reports import evidence, precisions, predictions, wording
 from hyperprior.reports.style import COLOURS, house_style
 
 
 def render(run: Run) -> str:
-    with house_style(), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # The text of the page has every name.
+    with house_style():
         pictures = {
+            "modes": evidence.modes(run),
             "precisions": precisions.marginals(run),
             "predictions": predictions.curves(run) + predictions.parity(run),
+            "surfaces": evidence.surfaces(run),
         }
         if run.draws is not None:
             from hyperprior.reports import diagnostics  # ArviZ's plots take a second to import.
 
             pictures |= {"chains": diagnostics.chains(run), "model_fit": diagnostics.model_fit(run)}
+    return _fill("report.html", run.summary, pictures)
+
+
+def render_calibration(summary: dict[str, Any]) -> str:
+    from hyperprior.reports import diagnostics
+
+    with house_style():
+        pictures = [diagnostics.ranks(method, found) for method, found in summary["calibration"]["methods"].items()]
+    return _fill("calibration.html", summary, pictures)
+
+
+def _fill(template: str, summary: dict[str, Any], pictures: Any) -> str:
     environment = Environment(
         loader=PackageLoader("hyperprior.reports"),
         autoescape=True,
@@ -27,7 +40,5 @@ def render(run: Run) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    template = environment.get_template("report.html")
-    return template.render(
-        summary=run.summary, network=run.problem.network, pictures=pictures, words=wording, colours=COLOURS
-    )
+    values = {"summary": summary, "model": summary["model"], "pictures": pictures}
+    return environment.get_template(template).render(words=wording, colours=COLOURS, **values)

@@ -76,15 +76,27 @@ def _recorded(summary: dict[str, Any]) -> Console:
 
 
 def _result(summary: dict[str, Any]) -> Group:
+    if summary["job"] == "calibrate":
+        return _calibration(summary["calibration"])
     parts: list[RenderableType] = []
     if reference := summary.get("reference"):
         state = ("certified", _STYLES["agrees"]) if reference["certified"] else ("NOT certified", _STYLES["differs"])
         parts.append(Text.assemble("Reference ", state, ": ", wording.reference_status(reference)))
         parts += [Text(f"  - {reason}") for reason in reference["reasons"]]
+        if "log_evidence" in reference:
+            parts.append(Text(wording.log_evidence_status(reference["log_evidence"])))
     parts += [Text(f"Note: {note}") for note in wording.cautions(summary)]
     parts += [Text(wording.headline(method, summary)) for method in summary["approximations"]]
     parts.append(_verdicts(summary) if summary["job"] == "check" else _values(summary))
     return Group(*parts)
+
+
+def _calibration(calibration: dict[str, Any]) -> Group:
+    lines = []
+    for method, found in calibration["methods"].items():
+        state = ("passes", _STYLES["agrees"]) if found["passes"] else ("fails", _STYLES["differs"])
+        lines.append(Text.assemble(f"{method} ", state, ". ", wording.calibration_status(method, calibration)))
+    return Group(*lines)
 
 
 def _verdicts(summary: dict[str, Any]) -> Table:

@@ -1,6 +1,7 @@
 """The summary in plain sentences, shared by the report and the terminal."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 METHOD_NAMES = {
@@ -13,14 +14,16 @@ QUESTION_NAMES = {
     "predictions": "Predictions",
     "error_bars": "Error bars",
     "extrapolation": "Extrapolation",
+    "log_evidence": "Log evidence",
 }
 _USES = {
     "hyperparameters": "α and β",
     "predictions": "predictions among the data",
     "error_bars": "error bars on the function",
     "extrapolation": "extrapolation",
+    "log_evidence": "the log evidence",
 }
-_UNITS = {"hyperparameters": " sd", "predictions": " nats", "extrapolation": " nats"}
+_UNITS = {"hyperparameters": " sd", "predictions": " nats", "extrapolation": " nats", "log_evidence": " nats"}
 _SUBJECTS = {"evidence": "MacKay's evidence approximation", "exact": "Wolpert's closed-form MAP"}
 MODE_NAMES = {
     "zero": "the spike at w = 0",
@@ -70,7 +73,7 @@ def headline(method: str, summary: dict[str, Any]) -> str:
     if bad:
         sentences.append(f"should not be trusted for {_serial(bad, 'or')}")
     if open_:
-        sentences.append(f"is too near the limit to call on {_serial(open_, 'and')}")
+        sentences.append(f"is undecided on {_serial(open_, 'and')}")
     return f"{subject} " + ". It ".join(sentences) + "."
 
 
@@ -89,6 +92,7 @@ def explanation(question: str, measure: dict[str, Any], several_targets: bool) -
         "predictions": f"Among the data, its predictions{whose} lose {size} a point against the true ones",
         "error_bars": f"Its error bars on the function{whose} are off by {size}, mostly too {width}",
         "extrapolation": f"Just outside the data, its predictions{whose} lose {size} a point",
+        "log_evidence": f"Its log evidence is {size} too {'high' if above else 'low'}",
     }[question]
     noisy = measure["floor"] > measure["tolerance"] / 2
     caveat = f" Monte Carlo noise alone would measure {measure['floor']:.2g}." if noisy else ""
@@ -97,11 +101,52 @@ def explanation(question: str, measure: dict[str, Any], several_targets: bool) -
 
 def reference_status(reference: dict[str, Any]) -> str:
     rhat = "undefined" if reference["r_hat"] is None else f"{reference['r_hat']:.3f}"
+    kind = "tempered chains" if reference["sampler"] == "tempering" else "chains"
     return (
-        f"{reference['chains']} chains of {reference['draws_spent']:,} draws in {reference['seconds']:.1f} s; "
+        f"{reference['chains']} {kind} of {reference['draws_spent']:,} draws in {reference['seconds']:.1f} s; "
         f"R-hat {rhat}, bulk ESS {reference['ess_bulk']:,.0f}, tail ESS {reference['ess_tail']:,.0f}, "
         f"{reference['divergences']} divergent."
     )
+
+
+def log_evidence_status(evidence: dict[str, Any]) -> str:
+    state = "certified." if evidence["certified"] else "not certified. " + " ".join(evidence["reasons"])
+    return f"The true log evidence, {with_error(evidence['value'], evidence['se'])} nats, is {state}"
+
+
+def turned(changed: dict[str, str]) -> str:
+    return ", ".join(f"{name} to {verdict}" for name, verdict in changed.items())
+
+
+def sensitivity_status(lines: list[dict[str, Any]]) -> str:
+    known = [line for line in lines if not line["unknown"]]
+    turning = [
+        f"With --{line['precision']} {line['hyperprior']}, {turned(line['changed'])}."
+        for line in known
+        if line["changed"]
+    ]
+    count = f"Reweighting can answer for {len(known)} of {len(lines)} other hyperpriors."
+    if turning:
+        return f"{count} Some verdicts turn. {' '.join(turning)}"
+    return f"{count} None of those turns a verdict." if known else count
+
+
+def calibration_status(method: str, calibration: dict[str, Any]) -> str:
+    found, total = calibration["methods"][method], calibration["simulations"]
+    worst = min(found["p_values"], key=found["p_values"].get)
+    text = (
+        f"Over {found['simulations']} simulations its least uniform ranks are for {worst}, with "
+        f"p = {found['p_values'][worst]:.2g}; it fails below {found['threshold']:.2g}."
+    )
+    if method == "reference":
+        return f"{text} {calibration['certified']} were certified, and all count."
+    if found["simulations"] < total:
+        return f"{text} In {total - found['simulations']} more it had no interior mode."
+    return text
+
+
+def numbers(values: Iterable[float]) -> str:
+    return ", ".join(f"{value:.3g}" for value in values)
 
 
 def cautions(summary: dict[str, Any]) -> list[str]:
@@ -110,6 +155,12 @@ def cautions(summary: dict[str, Any]) -> list[str]:
         f"{name} presses against the {end} end of its hyperprior, so the result depends on that bound."
         for name, end in summary.get("reference", {}).get("at_bounds", {}).items()
     ]
+    reference = summary.get("reference", {})
+    heavy = [mode["mass"] for mode in reference.get("modes", []) if mode["mass"]["value"] >= 0.01]
+    if len(heavy) > 1 and reference["certified"]:
+        notes.append(f"The posterior has {len(heavy)} modes, with masses {', '.join(with_error(**m) for m in heavy)}.")
+    if any(line["changed"] for line in summary.get("sensitivity", [])):
+        notes.append(sensitivity_status(summary["sensitivity"]))
     for method, found in summary["approximations"].items():
         notes += [found[key] for key in ("refusal", "no_log_evidence") if key in found]
         if found.get("converged") is False:
@@ -126,6 +177,9 @@ def value_table(summary: dict[str, Any]) -> list[list[str]]:
             for key, label in (("log_alpha", "log α"), ("log_beta", "log β"), ("noise_sd", "noise sd"))
             for name, value in reference[key].items()
         }
+        if evidence := reference.get("log_evidence"):
+            doubt = "" if evidence["certified"] else " (not certified)"
+            columns["reference"]["log evidence"] = with_error(evidence["value"], evidence["se"]) + doubt
     for method, found in summary["approximations"].items():
         cells = columns[method] = {}
         for key, label in (("alpha", "log α"), ("beta", "log β")):

@@ -1,6 +1,5 @@
 """The collapsed density as the C functions that nutpie calls. One compilation serves every net and data set."""
 
-import math
 from functools import cache
 from typing import Any
 
@@ -10,7 +9,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from hyperprior.models.kernels.jit import YES, callback, entry, kernel
-from hyperprior.models.kernels.linalg import assign, dot
+from hyperprior.models.kernels.linalg import assign, dot, finite
 from hyperprior.models.kernels.target import Target, log_density, make_target
 from hyperprior.models.types import Floats, Ints
 
@@ -59,7 +58,7 @@ def _log_density(size: int, position: Any, gradient: Any, value: Any, pinned: An
     slopes = numba.carray(gradient, size)
     value[0] = _evaluate(pinned, numba.carray(position, size), slopes)
     # A positive status is a divergence; a negative one would end the chain.
-    return 0 if math.isfinite(value[0] + dot(slopes, slopes)) else 1
+    return 0 if finite(value[0] + dot(slopes, slopes)) else 1
 
 
 def _copy(size: int, expanded_size: int, position: Any, expanded: Any, pinned: Any) -> int:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from hyperprior.models.kernels.jit import YES, entry
-from hyperprior.models.kernels.linalg import add_multiple, assign, dot, fill
+from hyperprior.models.kernels.linalg import add_multiple, assign, dot, fill, finite
 from hyperprior.models.kernels.target import Target, log_density
 from hyperprior.models.types import Floats
 
@@ -26,7 +26,7 @@ def climb(target: Target, position: Floats, steps: int) -> float:
     curvatures, shares = np.zeros(_MEMORY), np.zeros(_MEMORY)
     prior, likelihood = log_density(target, position, 1.0, gradient, YES)
     value = prior + likelihood
-    if not math.isfinite(value):
+    if not finite(value):
         return -math.inf
     stored, scale = 0, 1.0 / (1.0 + math.sqrt(dot(gradient, gradient)))
     for _ in range(steps):

@@ -161,6 +161,12 @@ def inverse_root(matrix: Floats, root: Floats) -> float:
 
 
 @kernel
+def finite(value: float) -> bool:
+    """numba's `isfinite` tests value − value, which reassociation folds to 0."""
+    return abs(value) < math.inf
+
+
+@kernel
 def dot(a: Floats, b: Floats) -> float:
     result = 0.0
     for i in range(len(a)):

@@ -94,8 +94,8 @@ def integrate_out_each(prior: Floats, count: float, squares: Floats) -> Floats:
     return result
 
 
-@entry
-def conditional_log_quantile(prior: Floats, count: float, squares: float, probability: float) -> float:
+@kernel
+def _conditional_log_quantile(prior: Floats, count: float, squares: float, probability: float) -> float:
     """A quantile of log h given `count` values, by bisection. With no values it is the prior's."""
     lower, upper = prior[LOWER], prior[UPPER]
     if lower == upper:
@@ -110,6 +110,14 @@ def conditional_log_quantile(prior: Floats, count: float, squares: float, probab
         else:
             high = middle
     return 0.5 * (low + high)
+
+
+@entry
+def conditional_log_quantiles(prior: Floats, count: float, squares: Floats, probabilities: Floats) -> Floats:
+    result = np.empty(len(squares))
+    for i in range(len(squares)):
+        result[i] = _conditional_log_quantile(prior, count, squares[i], probabilities[i])
+    return result
 
 
 @kernel

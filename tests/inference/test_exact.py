@@ -20,7 +20,9 @@ def test_the_interior_mode_and_its_gaussian_match_a_general_optimiser():
     gaussian = exact(x, y, hidden=0, **GAMMAS).approximations["exact"]
     peer = optimize.minimize(lambda w: -hp.closed_form.log_posterior(problem, w), np.ones(4), tol=1e-10)
     np.testing.assert_allclose(gaussian.w, peer.x, atol=1e-5)
-    np.testing.assert_allclose(gaussian.h, (2 + problem.counts) / (problem.squares(peer.x) + np.array([0.2, 0.02])), rtol=1e-4)
+    np.testing.assert_allclose(
+        gaussian.h, (2 + problem.counts) / (problem.squares(peer.x) + np.array([0.2, 0.02])), rtol=1e-4
+    )
 
 
 def test_the_gaussian_has_the_closed_forms_own_curvature():

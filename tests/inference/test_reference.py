@@ -6,11 +6,8 @@ import pytest
 
 import hyperprior as hp
 from hyperprior.inference.convergence import assess
-from hyperprior.inference.modes import Modes
 
 from cases import GAMMAS, VALUES, assert_mean, assert_moments, linear_data, linear_quadrature, reference_case
-
-ONE_MODE = Modes([None], np.empty(0))
 
 
 @pytest.mark.parametrize(("rows", "inputs"), [(30, 3), (10, 15)])
@@ -101,7 +98,7 @@ def test_chains_that_fit_different_functions_are_not_certified(checked):
     run = checked._run
     w = run.draws.w.copy()
     w[0, :, -1] += 0.3
-    convergence = assess(replace(run.draws, w=w), run.probes, ONE_MODE)
+    convergence = assess(replace(run.draws, w=w), run.probes)
     assert any("different functions" in reason for reason in convergence.reasons)
 
 
@@ -111,7 +108,7 @@ def test_which_divergences_matter(checked, count, in_tail, certified):
     divergences = np.zeros(draws.w.shape[:2], int)
     divergences.flat[np.argsort(draws.alpha.ravel())[:count] if in_tail else 50 * np.arange(count)] = 1
     marked = replace(draws, statistics=draws.statistics | {"divergences": divergences})
-    assert assess(marked, checked._run.probes, ONE_MODE).certified == certified
+    assert assess(marked, checked._run.probes).certified == certified
 
 
 @pytest.mark.parametrize("option", ["alpha", "beta"])

@@ -55,8 +55,9 @@ def test_density_of_log_h_integrates_to_one_and_gives_the_quantiles(spec):
 
 def test_gamma_conditional_is_the_conjugate_gamma():
     prior, exact = hp.Gamma(2, 3), stats.gamma(2 + 5, scale=1 / (3 + 2))
+    assert prior.conditional_log_mean(10, 4.0) == pytest.approx(exact.expect(np.log))
     assert prior.conditional_variance(10, 4.0) == pytest.approx(exact.var())
-    assert prior.quantile(0.9, 10, 4.0) == pytest.approx(exact.ppf(0.9))
+    assert prior.conditional_quantile(0.9, 10, 4.0) == pytest.approx(exact.ppf(0.9))
 
 
 def test_flat_gives_the_papers_exponent():

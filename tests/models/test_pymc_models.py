@@ -82,7 +82,9 @@ def test_every_form_samples_the_known_posterior(form):
 
 def test_the_plain_model_fits_by_advi():
     with hp.build_model(**reference_case("step")):
-        draws = pm.fit(20000, obj_optimizer=pm.adam(learning_rate=0.01), random_seed=0, progressbar=False).sample(500, random_seed=0)
+        draws = pm.fit(20000, obj_optimizer=pm.adam(learning_rate=0.01), random_seed=0, progressbar=False).sample(
+            500, random_seed=0
+        )
     known = VALUES["step"]
     assert abs(np.log(draws.posterior["beta"]).mean() - known["log_beta_mean"]) < 2 * known["log_beta_sd"]
 

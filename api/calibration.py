@@ -1,0 +1,76 @@
+"""The `calibrate` job and its result."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from hyperprior import storage
+from hyperprior.define import Definition
+from hyperprior.inference.calibration import quantity_names, run_trial
+from hyperprior.inference.probes import choose_probes
+from hyperprior.inference.reference import Budget
+from hyperprior.inference.summary import plain
+from hyperprior.inference.warm_up import warm_up_fitting, warm_up_sampling
+from hyperprior.inference.workers import Progress, Workers
+from hyperprior.options import Options
+from hyperprior.pipeline import preamble
+from hyperprior.saved import Saved
+
+LEVEL = 0.01  # How often a right method is to fail, over all its quantities together.
+
+
+class Calibration(Saved):
+    """A finished calibration. Its summary holds every rank."""
+
+    def __init__(self, summary: dict[str, Any]) -> None:
+        self._summary = summary
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self._summary
+
+    def _write_numbers(self, folder: Path) -> None:
+        storage.write_run(folder, None, self.summary)
+
+    def _render(self) -> str:
+        from hyperprior.reports.page import render_calibration
+
+        return render_calibration(self.summary)
+
+
+def run_calibration(source: Any, definition: Definition, options: Options, progress: Progress) -> Calibration:
+    problem, workers = definition.problem, Workers(options.seed, options.cores, progress)
+    probes = choose_probes(problem.x, None, workers.rng("probes"))
+    progress("Loading the kernels (the first run compiles them)", None)
+    warm_up_fitting()
+    warm_up_sampling()
+    settings = (
+        problem,
+        probes,
+        Budget(options.chains, options.draws, options.max_draws),
+        options.restarts,
+        options.curvature,
+    )
+    seeds = workers.rng("simulations").integers(2**62, size=options.simulations).tolist()
+    trials = workers.in_processes("Simulating and fitting", run_trial, [(*settings, seed) for seed in seeds])
+
+    names, methods = quantity_names(problem, probes), {}
+    for method in ("reference", "evidence", "exact"):
+        if ranks := [trial.ranks[method] for trial in trials if method in trial.ranks]:
+            methods[method] = judge_ranks(dict(zip(names, np.transpose(ranks), strict=True)))
+    found = {"simulations": len(trials), "certified": sum(trial.certified for trial in trials), "methods": methods}
+    return Calibration(plain(preamble("calibrate", (), source, definition, options) | {"calibration": found}))
+
+
+def judge_ranks(ranks: dict[str, Any]) -> dict[str, Any]:
+    """ArviZ's test of uniformity for each quantity, with Bonferroni's correction over them."""
+    p_values = {name: float(array_stats.uniformity_test(values)[0]) for name, values in ranks.items()}
+    return {
+        "passes": min(p_values.values()) > LEVEL / len(ranks),
+        "threshold": LEVEL / len(ranks),
+        "simulations": len(next(iter(ranks.values()))),
+        "p_values": p_values,
+        "ranks": ranks,
+    }

@@ -1,0 +1,109 @@
+"""Proposals that jump between modes: a mixture of t distributions, blind to the labels of hidden units.
+
+Summing a density over 2^H H! relabellings is out of reach. Instead each component picks one relabelling of a
+position, by `align`, and proposes only positions that are their own alignment. Σ weight × density(aligned
+position) is then exactly the density of proposing that function, whatever its labels.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hyperprior.models.kernels.jit import entry, kernel
+from hyperprior.models.kernels.linalg import as_matrix, assign, dot
+from hyperprior.models.types import Floats, Ints
+
+DEGREES = 8.0
+
+
+class Mixture(NamedTuple):
+    """Arrays begin with the component."""
+
+    log_weights: Floats  # Each less the log normaliser of its t density.
+    cumulative: Floats  # The running sum of the weights themselves.
+    means: Floats
+    factors: Floats  # Lower Cholesky factors of the scale matrices.
+    inverses: Floats  # Their inverses.
+    precisions: Floats  # 1/variance of each coordinate.
+    tightest_first: Ints  # For each hidden layer in turn, its units in the order in which they are matched.
+
+
+@kernel
+def align(sizes: Ints, mixture: Mixture, k: int, position: Floats) -> bool:
+    """Relabel `position` in place, giving each unit of component k the nearest unit still free.
+
+    The result is the same for every relabelling of the input. Returns whether anything changed.
+    """
+    changed, start, first_unit = False, 0, 0
+    for layer in range(1, len(sizes) - 1):
+        rows, width = sizes[layer - 1] + 1, sizes[layer]
+        into = as_matrix(position[start:], rows, width)
+        mean = as_matrix(mixture.means[k, start:], rows, width)
+        precision = as_matrix(mixture.precisions[k, start:], rows, width)
+        start += rows * width
+        out_of = as_matrix(position[start:], width, sizes[layer + 1] if layer + 2 < len(sizes) else 0)
+        order = mixture.tightest_first[k, first_unit : first_unit + width]
+        first_unit += width
+        for rank in range(width):
+            slot, best, sign, least = order[rank], order[rank], 1.0, math.inf
+            for candidate in order[rank:]:
+                size = overlap = 0.0
+                for i in range(rows):
+                    size += precision[i, slot] * into[i, candidate] ** 2
+                    overlap += precision[i, slot] * into[i, candidate] * mean[i, slot]
+                if size - 2.0 * abs(overlap) < least:
+                    best, sign, least = candidate, math.copysign(1.0, overlap), size - 2.0 * abs(overlap)
+            if best != slot or sign < 0:
+                changed = True
+                for i in range(rows):
+                    into[i, best], into[i, slot] = into[i, slot], sign * into[i, best]
+                for i in range(out_of.shape[1]):
+                    out_of[best, i], out_of[slot, i] = out_of[slot, i], sign * out_of[best, i]
+    return changed
+
+
+@kernel
+def _log_component(mixture: Mixture, k: int, aligned: Floats) -> float:
+    """log(weight × t density). Destroys `aligned`."""
+    for i in range(len(aligned)):
+        aligned[i] -= mixture.means[k, i]
+    distance = 0.0
+    for i in range(len(aligned)):
+        distance += dot(mixture.inverses[k, i, : i + 1], aligned) ** 2
+    return mixture.log_weights[k] - 0.5 * (DEGREES + len(aligned)) * math.log1p(distance / DEGREES)
+
+
+@kernel
+def log_proposal(sizes: Ints, mixture: Mixture, position: Floats, scratch: Floats) -> float:
+    total = -math.inf
+    for k in range(len(mixture.means)):
+        assign(scratch, position)
+        align(sizes, mixture, k, scratch)
+        total = np.logaddexp(total, _log_component(mixture, k, scratch))
+    return total
+
+
+@kernel
+def propose(sizes: Ints, mixture: Mixture, uniform: float, noise: Floats, out: Floats) -> bool:
+    """Turn a uniform and a standard multivariate t into a proposal. False means that there is none."""
+    k = 0
+    while k + 1 < len(mixture.means) and mixture.cumulative[k] < uniform:
+        k += 1
+    for i in range(len(out)):
+        out[i] = mixture.means[k, i] + dot(mixture.factors[k, i, : i + 1], noise)
+    return not align(sizes, mixture, k, out)
+
+
+@entry
+def align_all(sizes: Ints, mixture: Mixture, positions: Floats) -> tuple[Floats, Floats]:
+    """Each position aligned to each component, and its log(weight × density) there."""
+    aligned = np.empty((len(mixture.means), len(positions), positions.shape[1]))
+    log_densities, scratch = np.empty((len(mixture.means), len(positions))), np.empty(positions.shape[1])
+    for k in range(len(mixture.means)):
+        for n in range(len(positions)):
+            assign(scratch, positions[n])
+            align(sizes, mixture, k, scratch)
+            assign(aligned[k, n], scratch)
+            log_densities[k, n] = _log_component(mixture, k, scratch)
+    return aligned, log_densities

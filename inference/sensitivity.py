@@ -1,0 +1,135 @@
+"""Would another reasonable hyperprior change the conclusions? The draws are reweighted, not sampled again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from arviz_stats.base import array_stats
+
+from hyperprior.inference.draws import Draws
+from hyperprior.inference.evidence import EvidenceFit, fit_evidence, fit_from
+from hyperprior.inference.exact import fit_exact
+from hyperprior.inference.monte_carlo import Estimate, batch_means, jackknife
+from hyperprior.inference.probes import Probes
+from hyperprior.inference.search import all_noise
+from hyperprior.inference.verdicts import Judge
+from hyperprior.inference.workers import Workers
+from hyperprior.models.hyperpriors import LARGEST_PRECISION, Flat, Hyperprior, LogUniform, as_hyperprior
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
+
+MAX_PARETO_K = 0.7
+_COMMON = {"alpha": ("loguniform:0.001,1e6", "gamma:1,0.1"), "beta": ("loguniform:0.01,1e10", "gamma:1,0.01")}
+_LEAST_SHARE = 0.1  # Of the draws' effective number that reweighting must leave.
+_JUDGED_PER_CHAIN = 500
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The posterior with one hyperprior replaced. If reweighting cannot say what it is, `unknown` says why."""
+
+    precision: str
+    hyperprior: str
+    pareto_k: float | None  # None if the weights are all but equal, and so have no tail.
+    unknown: str | None = None
+    log_evidence_change: Estimate | None = None
+    shift: Estimate | None = None  # The largest move of a log precision's mean, in posterior sds.
+    shifted: str | None = None
+    changed: dict[str, str] = field(default_factory=dict)  # Verdicts that turn from agrees to differs, or back.
+
+
+def alternatives(problem: Problem) -> list[tuple[str, Hyperprior]]:
+    """For α and for β: the same hyperprior with its cut-offs 100 times farther out, and two in common use."""
+    found = []
+    for name, own in (("alpha", problem.alpha), ("beta", problem.beta)):
+        others = [as_hyperprior(spec) for spec in _COMMON[name]]
+        if own.upper < LARGEST_PRECISION / 100 and not own.fixed:
+            lower = max(own.lower / 100, 1 / LARGEST_PRECISION)
+            others.insert(0, LogUniform(lower, 100 * own.upper) if own.lower else Flat(100 * own.upper))
+        found += [(name, other) for other in others if other != own and not own.fixed]
+    return found
+
+
+def log_weights(draws: Draws, other: Problem) -> Floats:
+    """log p_other(w, D) − log p(w, D), by the closed form. Their mean exp is the ratio of the evidences."""
+    return (other.log_marginals(draws.squares) - draws.problem.log_marginals(draws.squares)).sum(-1)
+
+
+def reweighted(draws: Draws, other: Problem, weights: Floats, rng: np.random.Generator) -> Draws:
+    """Resample in order, so that batches keep their meaning, then draw h given each w under `other`."""
+    chains = len(draws.w)
+    count = chains * min(_JUDGED_PER_CHAIN, draws.w.shape[1])
+    cumulative = np.cumsum(weights.ravel())
+    chosen = np.searchsorted(cumulative, cumulative[-1] * (np.arange(count) + rng.random()) / count)
+    w, h, squares = (
+        values.reshape(-1, values.shape[-1])[chosen] for values in (draws.w, draws.precisions, draws.squares)
+    )
+    for j, (prior, old) in enumerate(zip(other.priors, draws.problem.priors, strict=True)):
+        if prior != old:
+            h[:, j] = prior.conditional_quantile(rng.random(count), other.counts[j], squares[:, j])
+    return Draws(other, w.reshape(chains, -1, w.shape[-1]), h.reshape(chains, -1, h.shape[-1]), {})
+
+
+def sensitivity(
+    draws: Draws,
+    best: EvidenceFit,
+    verdicts: Mapping[str, Mapping[str, str]],
+    probes: Probes,
+    tolerances: Mapping[str, float],
+    curvature: str,
+    workers: Workers,
+) -> list[Sensitivity]:
+    """Under each alternative, refit both approximations and judge them again. `draws` must be certified."""
+    workers.progress("Trying other hyperpriors", None)
+    quiet = workers.alone()
+
+    def study(choice: tuple[str, Hyperprior]) -> Sensitivity:
+        name, prior = choice
+        other = replace(draws.problem, alpha=prior) if name == "alpha" else replace(draws.problem, beta=prior)
+        logs = log_weights(draws, other)
+        weights = np.exp(logs - logs.max())
+        # ArviZ negates what it is given.
+        k = None if weights.mean() > 0.9 else float(array_stats.psislw(-logs.ravel())[1])
+        result = Sensitivity(name, str(prior), k)
+        if not (k is None or k <= MAX_PARETO_K) or weights.mean() ** 2 < _LEAST_SHARE * (weights**2).mean():
+            return replace(result, unknown="Its posterior lies where there are too few draws.")
+        fits = fit_evidence(other, [best], curvature, quiet)
+        if _noise_odds(other, fits[0], quiet) > max(_noise_odds(draws.problem, best, quiet) + 3, -12):
+            return replace(result, unknown="It favours the mode at w = 0, which the draws may not cover.")
+
+        change, se = jackknife(np.log, batch_means(weights))
+        moved = reweighted(draws, other, weights, workers.rng(f"sensitivity {name} {prior}"))
+        judge = Judge(moved, True, probes, quiet, tolerances)
+        gaussians = {"evidence": fits[0].gaussian, "exact": fit_exact(other, fits, curvature, quiet).gaussian}
+        changed = {
+            f"{method}.{question}": verdict
+            for method, gaussian in gaussians.items()
+            for question, verdict in judge.verdicts(gaussian)[0].items()
+            if {verdict, verdicts[method].get(question)} == {"agrees", "differs"}
+        }
+        shift, shifted = _largest_shift(draws, other, weights)
+        return replace(
+            result,
+            log_evidence_change=Estimate(float(change + logs.max()), float(se)),
+            shift=shift,
+            shifted=shifted,
+            changed=changed,
+        )
+
+    return workers.map(study, alternatives(draws.problem))
+
+
+def _noise_odds(problem: Problem, fit: EvidenceFit, workers: Workers) -> float:
+    """Laplace's log odds on the mode at 0. Pareto k cannot warn of a mode that no draw is in."""
+    return fit_from(problem, all_noise(problem), workers).log_evidence - fit.log_evidence
+
+
+def _largest_shift(draws: Draws, other: Problem, weights: Floats) -> tuple[Estimate, str]:
+    problem = draws.problem
+    before, after = (p.conditional_log_means(draws.squares)[..., problem.free] for p in (problem, other))
+    spread = np.log(draws.precisions[..., problem.free]).std((0, 1))
+    each = np.broadcast_to(weights[..., None], after.shape)
+    means = np.stack([batch_means(values) for values in (each * after, each, before)], axis=1)
+    shift, se = jackknife(lambda m: (m[0] / m[1] - m[2]) / spread, means)
+    worst = np.abs(shift).argmax()
+    return Estimate(float(shift[worst]), float(se[worst])), problem.precision_names[problem.free[worst]]
