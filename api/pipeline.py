@@ -14,6 +14,7 @@ from hyperprior.define import Definition
 from hyperprior.inference import summary as summarise
 from hyperprior.inference.evidence import EvidenceFit, fit_evidence, rough_fits
 from hyperprior.inference.exact import fit_exact
+from hyperprior.inference.modes import Modes, contenders
 from hyperprior.inference.probes import choose_probes
 from hyperprior.inference.reference import Budget, add_log_evidence, sample_reference
 from hyperprior.inference.run import Run
@@ -50,9 +51,9 @@ def run_job(
         if job != "fit":
             run, evidence = _sample(run, rough, started, job == "check" and options.log_evidence, options, workers)
         if methods:
-            best = _approximate(run, methods, rough, options, workers)
+            fits = _approximate(run, methods, rough, options, workers)
             if job == "check":
-                _diagnose(run, best, evidence, options, workers)
+                _diagnose(run, fits, evidence, options, workers)
         if test_scores := scores(run.methods, data):
             run.summary["test"] = test_scores
     return replace(run, summary=summarise.plain(run.summary))
@@ -74,8 +75,8 @@ def _sample(
 
 def _approximate(
     run: Run, methods: tuple[str, ...], rough: list[EvidenceFit], options: Options, workers: Workers
-) -> EvidenceFit:
-    """Add each method to the run. Returns the best evidence fit, which both start from."""
+) -> list[EvidenceFit]:
+    """Add each method to the run. Returns the evidence fits, which both start from."""
     found = run.summary["approximations"]
     fits = fit_evidence(run.problem, rough, options.curvature, workers)
     if "evidence" in methods:
@@ -86,10 +87,12 @@ def _approximate(
         found["exact"] = summarise.of_exact(exact, run.data, run.draws)
         if exact.gaussian:
             run.gaussians["exact"] = exact.gaussian
-    return fits[0]
+    return fits
 
 
-def _diagnose(run: Run, best: EvidenceFit, evidence: LogEvidence | None, options: Options, workers: Workers) -> None:
+def _diagnose(
+    run: Run, fits: list[EvidenceFit], evidence: LogEvidence | None, options: Options, workers: Workers
+) -> None:
     assert run.draws is not None
     workers.progress("Comparing them with the reference", None)
     found, certified = run.summary["approximations"], run.summary["reference"]["certified"]
@@ -97,12 +100,14 @@ def _diagnose(run: Run, best: EvidenceFit, evidence: LogEvidence | None, options
     for name, entry in found.items():
         entry["verdicts"], entry["measures"] = judge.verdicts(run.gaussians.get(name))
     if evidence:
-        measure = found["evidence"]["measures"]["log_evidence"] = judge.log_evidence(best.log_evidence, evidence)
+        measure = found["evidence"]["measures"]["log_evidence"] = judge.log_evidence(fits[0].log_evidence, evidence)
         found["evidence"]["verdicts"]["log_evidence"] = measure.verdict
     if certified:
         verdicts = {name: entry["verdicts"] for name, entry in found.items()}
+        starts = fits[:1] + Modes.among(run.problem, contenders(fits)).fits[1:4]
+        log_evidence = evidence.value if evidence and evidence.certified else fits[0].one_mode
         run.summary["sensitivity"] = sensitivity(
-            run.draws, best, verdicts, run.probes, TOLERANCES, options.curvature, workers
+            run.draws, starts, log_evidence, verdicts, run.probes, TOLERANCES, options.curvature, workers
         )
 
 

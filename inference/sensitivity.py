@@ -7,13 +7,13 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from hyperprior.inference.draws import Draws
-from hyperprior.inference.evidence import EvidenceFit, fit_evidence, fit_from
+from hyperprior.inference.evidence import EvidenceFit, fit_evidence
 from hyperprior.inference.exact import fit_exact
 from hyperprior.inference.monte_carlo import Estimate, batch_means, jackknife
 from hyperprior.inference.probes import Probes
-from hyperprior.inference.search import all_noise
 from hyperprior.inference.verdicts import Judge
 from hyperprior.inference.workers import Workers
+from hyperprior.models.closed_form import log_likelihood
 from hyperprior.models.hyperpriors import LARGEST_PRECISION, Flat, Hyperprior, LogUniform, as_hyperprior
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -21,6 +21,7 @@ from hyperprior.models.types import Floats
 MAX_PARETO_K = 0.7
 _COMMON = {"alpha": ("loguniform:0.001,1e6", "gamma:1,0.1"), "beta": ("loguniform:0.01,1e10", "gamma:1,0.01")}
 _LEAST_SHARE = 0.1  # Of the draws' effective number that reweighting must leave.
+_MOST_UNSEEN = 0.02
 _JUDGED_PER_CHAIN = 500
 
 
@@ -72,14 +73,15 @@ def reweighted(draws: Draws, other: Problem, weights: Floats, rng: np.random.Gen
 
 def sensitivity(
     draws: Draws,
-    best: EvidenceFit,
+    starts: list[EvidenceFit],
+    log_evidence: float,
     verdicts: Mapping[str, Mapping[str, str]],
     probes: Probes,
     tolerances: Mapping[str, float],
     curvature: str,
     workers: Workers,
 ) -> list[Sensitivity]:
-    """Under each alternative, refit both approximations and judge them again. `draws` must be certified."""
+    """Under each alternative, refit both approximations from `starts` and judge them against certified draws."""
     workers.progress("Trying other hyperpriors", None)
     quiet = workers.alone()
 
@@ -93,11 +95,12 @@ def sensitivity(
         result = Sensitivity(name, str(prior), k)
         if not (k is None or k <= MAX_PARETO_K) or weights.mean() ** 2 < _LEAST_SHARE * (weights**2).mean():
             return replace(result, unknown="Its posterior lies where there are too few draws.")
-        fits = fit_evidence(other, [best], curvature, quiet)
-        if _noise_odds(other, fits[0], quiet) > max(_noise_odds(draws.problem, best, quiet) + 3, -12):
-            return replace(result, unknown="It favours the mode at w = 0, which the draws may not cover.")
-
         change, se = jackknife(np.log, batch_means(weights))
+        change = change + logs.max()
+        if _log_mass_beyond(draws, other) > log_evidence + change + np.log(_MOST_UNSEEN):
+            return replace(result, unknown="It gives mass to larger α than any draw has.")
+
+        fits = fit_evidence(other, starts, curvature, quiet)
         moved = reweighted(draws, other, weights, workers.rng(f"sensitivity {name} {prior}"))
         judge = Judge(moved, True, probes, quiet, tolerances)
         gaussians = {"evidence": fits[0].gaussian, "exact": fit_exact(other, fits, curvature, quiet).gaussian}
@@ -110,7 +113,7 @@ def sensitivity(
         shift, shifted = _largest_shift(draws, other, weights)
         return replace(
             result,
-            log_evidence_change=Estimate(float(change + logs.max()), float(se)),
+            log_evidence_change=Estimate(float(change), float(se)),
             shift=shift,
             shifted=shifted,
             changed=changed,
@@ -119,9 +122,13 @@ def sensitivity(
     return workers.map(study, alternatives(draws.problem))
 
 
-def _noise_odds(problem: Problem, fit: EvidenceFit, workers: Workers) -> float:
-    """Laplace's log odds on the mode at 0. Pareto k cannot warn of a mode that no draw is in."""
-    return fit_from(problem, all_noise(problem), workers).log_evidence - fit.log_evidence
+def _log_mass_beyond(draws: Draws, other: Problem) -> float:
+    """About log P(D, α above every draw) under `other`: Pareto k cannot warn of mass that no draw is near.
+
+    Such an α holds the weights at 0, so this is its prior probability times the closed-form likelihood of w = 0.
+    """
+    edge = float(np.quantile(draws.alpha, 0.999, axis=(0, 1)).min())
+    return other.alpha.log_mass_above(edge) + float(log_likelihood(other, np.zeros(other.network.n_weights)))
 
 
 def _largest_shift(draws: Draws, other: Problem, weights: Floats) -> tuple[Estimate, str]:

@@ -1,6 +1,7 @@
 """Hyperpriors on a precision. One family, h^(a−1) e^(−bh) on [lower, upper], covers them all."""
 
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -50,6 +51,12 @@ class Hyperprior:
         value = self.shape * log_h - self.rate * h - self.line[precision.LOG_NORMALISER]
         return np.where(inside, value, -np.inf)
 
+    def log_mass_above(self, h: float) -> float:
+        if h >= self.upper or self.fixed:
+            return -math.inf
+        mass = precision.log_gamma_integral(self.shape, self.rate, max(h, self.lower), self.upper)
+        return float(mass - self.line[precision.LOG_NORMALISER])
+
     def log_marginal(self, count: float, squares: ArrayLike) -> Floats:
         """log ∫ p(h) (h/2π)^(count/2) e^(−h squares/2) dh."""
         return self._integrate_out(count, squares)[0]
@@ -83,7 +90,7 @@ def _spell(name: str, *numbers: float) -> str:
     spec = f"{name}:" + ",".join(f"{n:g}" if float(f"{n:g}") == n else repr(float(n)) for n in numbers)
     if not all(1 / LARGEST_PRECISION <= n <= LARGEST_PRECISION for n in numbers):
         raise InputError(f"The numbers in {spec} must be positive, from 1e-100 to 1e100.")
-    return spec.replace("e+", "e")
+    return re.sub(r"(?<=\d)e\+?(-?)0*", r"e\1", spec)
 
 
 def Gamma(shape: float, rate: float) -> Hyperprior:

@@ -39,8 +39,8 @@ def modes(run: Run) -> list[Picture]:
             ax.set(xlabel=f"observed {data.targets[0]}", ylabel="fitted")
         ax.set_title(f"Mode {k + 1}: mass {with_error(**found[k]['mass'])}")
     caption = (
-        "Each panel is the mean fit of the draws in one mode. The reference averages over all of them by their "
-        "mass, while each approximation commits to a single one."
+        "Each panel is the mean fit of the draws in one mode, with a 95% band if there is one input. The reference "
+        "averages over all of them by their mass, while each approximation commits to a single one."
     )
     return [picture("The fit of each mode", figure, caption)]
 

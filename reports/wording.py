@@ -51,7 +51,9 @@ def amount(question: str, measure: dict[str, Any], unit: bool = True) -> str:
 
 def limit(question: str, measure: dict[str, Any]) -> str:
     tolerance = measure["tolerance"]
-    return f"×{math.exp(tolerance):.3g}" if question == "error_bars" else f"{tolerance:.3g}{_UNITS[question]}"
+    if question == "error_bars":
+        return f"×{math.exp(tolerance):.3g}"
+    return f"{tolerance:.3g}" + (_UNITS[question].removesuffix("s") if tolerance == 1 else _UNITS[question])
 
 
 def headline(method: str, summary: dict[str, Any]) -> str:
@@ -115,7 +117,7 @@ def log_evidence_status(evidence: dict[str, Any]) -> str:
 
 
 def turned(changed: dict[str, str]) -> str:
-    return ", ".join(f"{name} to {verdict}" for name, verdict in changed.items())
+    return ", ".join(f"{name} turns to {verdict}" for name, verdict in changed.items())
 
 
 def sensitivity_status(lines: list[dict[str, Any]]) -> str:
@@ -127,7 +129,7 @@ def sensitivity_status(lines: list[dict[str, Any]]) -> str:
     ]
     count = f"Reweighting can answer for {len(known)} of {len(lines)} other hyperpriors."
     if turning:
-        return f"{count} Some verdicts turn. {' '.join(turning)}"
+        return " ".join([count, *turning])
     return f"{count} None of those turns a verdict." if known else count
 
 
