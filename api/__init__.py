@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from hyperprior.calibration import Calibration
-    from hyperprior.jobs import build_model, build_problem, calibrate, check, fit, load, report, sample
+    from hyperprior.inference import conditions
+    from hyperprior.jobs import build_model, build_problem, calibrate, check, fit, load, report, sample, validate
     from hyperprior.models import closed_form, datasets
     from hyperprior.models.errors import InputError
     from hyperprior.models.hyperpriors import Fixed, Flat, Gamma, LogUniform
@@ -24,28 +25,33 @@ __all__ = [
     "calibrate",
     "check",
     "closed_form",
+    "conditions",
     "datasets",
     "fit",
     "load",
     "report",
     "sample",
+    "validate",
 ]
 
 # Names load on first use, so that `hyperprior --help` answers at once.
 _HOMES = {
-    **dict.fromkeys(["build_model", "build_problem", "calibrate", "check", "fit", "load", "report", "sample"], "jobs"),
+    **dict.fromkeys(
+        ["build_model", "build_problem", "calibrate", "check", "fit", "load", "report", "sample", "validate"], "jobs"
+    ),
     **dict.fromkeys(["Fixed", "Flat", "Gamma", "LogUniform"], "models.hyperpriors"),
     "Result": "result",
     "Calibration": "calibration",
     "InputError": "models.errors",
 }
+_MODULES = {"closed_form": "models", "datasets": "models", "conditions": "inference"}
 
 
 def __getattr__(name: str) -> Any:
     if name in _HOMES:
         return getattr(import_module(f"hyperprior.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"hyperprior.models.{name}")
+    if name in _MODULES:
+        return import_module(f"hyperprior.{_MODULES[name]}.{name}")
     raise AttributeError(f"module 'hyperprior' has no attribute {name!r}")
 
 

@@ -15,7 +15,7 @@ from hyperprior.inference.summary import plain
 from hyperprior.inference.warm_up import warm_up_fitting, warm_up_sampling
 from hyperprior.inference.workers import Progress, Workers
 from hyperprior.options import Options
-from hyperprior.pipeline import preamble
+from hyperprior.record import preamble
 from hyperprior.saved import Saved
 
 LEVEL = 0.01  # How often a right method is to fail, over all its quantities together.
@@ -40,7 +40,7 @@ class Calibration(Saved):
         return render_calibration(self.summary)
 
 
-def run_calibration(source: Any, definition: Definition, options: Options, progress: Progress) -> Calibration:
+def run_calibration(definition: Definition, options: Options, progress: Progress) -> Calibration:
     problem, workers = definition.problem, Workers(options.seed, options.cores, progress)
     probes = choose_probes(problem.x, None, workers.rng("probes"))
     progress("Loading the kernels (the first run compiles them)", None)
@@ -61,7 +61,7 @@ def run_calibration(source: Any, definition: Definition, options: Options, progr
         if ranks := [trial.ranks[method] for trial in trials if method in trial.ranks]:
             methods[method] = judge_ranks(dict(zip(names, np.transpose(ranks), strict=True)))
     found = {"simulations": len(trials), "certified": sum(trial.certified for trial in trials), "methods": methods}
-    return Calibration(plain(preamble("calibrate", (), source, definition, options) | {"calibration": found}))
+    return Calibration(plain(preamble("calibrate", definition, options) | {"calibration": found}))
 
 
 def judge_ranks(ranks: dict[str, Any]) -> dict[str, Any]:

@@ -4,10 +4,11 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from hyperprior.models.errors import InputError
-from hyperprior.options import JOB_DEFAULTS, METHODS, QUESTIONS, flag, options_of
+from hyperprior.options import CONTENDERS, JOB_DEFAULTS, METHODS, QUESTIONS, flag, options_of
 
 _JOBS = {
     "check": "sample the true posterior, fit both approximations, and report how they differ",
@@ -57,28 +58,25 @@ def _parser() -> argparse.ArgumentParser:
         job.set_defaults(job=name)
         optional: Any = {"nargs": "?", "default": "sine"} if name == "calibrate" else {}
         job.add_argument("data", metavar="DATA", **optional, help="a CSV file, or a built-in problem: sine, robot-arm")
-        if name == "fit":
-            job.add_argument("--method", choices=METHODS, default=METHODS[0], help="(default: %(default)s)")
         _add_options(job, name)
-        job.add_argument("--out", metavar="DIR", help="the run folder (default: a new one under runs/)")
-        job.add_argument("--force", action="store_true", help="replace a run that --out already holds")
-        job.add_argument(
-            "--json", action="store_true", dest="as_json", help="print the summary as JSON, and nothing else"
-        )
-        if name == "check":
-            job.add_argument(
-                "--require",
-                action="append",
-                choices=[f"{method}.{question}" for method in METHODS for question in QUESTIONS],
-                metavar="METHOD.QUESTION",
-                help="exit with 1 unless this verdict, such as evidence.predictions, is agrees; repeatable",
-            )
+
+    validate = command("validate", "judge your own approximation against a saved reference", _validate)
+    validate.add_argument("run", metavar="RUN", help="a run folder that has a reference")
+    validate.add_argument(
+        "--predictions",
+        required=True,
+        metavar="FILE",
+        help="a table of mean and sd, predictive draws (.npy), a Gaussian over the weights (.npz) or a DataTree (.nc)",
+    )
+    _add_options(validate, "validate")
 
     predict = command("predict", "predict new rows from a saved run, as CSV on standard output", _predict)
     predict.add_argument("run", metavar="RUN", help="a run folder")
     predict.add_argument("rows", metavar="NEW.csv", help="the rows to predict")
     predict.add_argument(
-        "--method", choices=("reference", *METHODS), help="(default: the reference, if the run has one)"
+        "--method",
+        choices=("reference", *METHODS, *CONTENDERS, "yours"),
+        help="(default: the reference, if the run has one)",
     )
     predict.add_argument("--level", type=float, help="the probability inside the interval (default: 0.95)")
 
@@ -93,32 +91,53 @@ def _add_options(parser: argparse.ArgumentParser, job: str) -> None:
         argument = {key: value for key, value in option.metadata.items() if key not in ("part", "least")}
         if "least" in option.metadata:
             argument |= {"type": int, "metavar": "N"}
-        if option.default is True:
-            argument["action"] = "store_false"
+        if isinstance(option.default, bool):
+            argument["action"] = "store_false" if option.default else "store_true"
         elif option.default is not None:
             argument["help"] += f" (default: {JOB_DEFAULTS.get(job, {}).get(option.name, option.default)})"
         parser.add_argument(flag(option), dest=option.name, **argument)
+    parser.add_argument("--out", metavar="DIR", help="the run folder (default: a new one under runs/)")
+    parser.add_argument("--force", action="store_true", help="replace a run that --out already holds")
+    parser.add_argument("--json", action="store_true", dest="as_json", help="print the summary as JSON, and no more")
+    if job in ("check", "validate"):
+        methods = [f"{name}." for name in (*METHODS, *CONTENDERS)] if job == "check" else ["", "yours."]
+        parser.add_argument(
+            "--require",
+            action="append",
+            choices=[method + question for method in methods for question in QUESTIONS],
+            metavar="VERDICT",
+            help=f"exit with 1 unless this verdict, such as {methods[0]}predictions, is agrees; repeatable",
+        )
 
 
-def _job(
-    job: str, data: str, method: str = "", as_json: bool = False, require: Sequence[str] = (), **options: Any
-) -> int:
-    from hyperprior.jobs import perform
+def _job(job: str, data: str, as_json: bool = False, require: Sequence[str] = (), **options: Any) -> int:
+    from hyperprior import jobs, storage
+
+    options.setdefault("out", storage.NewFolder(Path(data).stem))
+    return _conclude(getattr(jobs, job)(data, progress=True, **options), as_json, require)
+
+
+def _validate(run: str, predictions: str, as_json: bool = False, require: Sequence[str] = (), **options: Any) -> int:
+    from hyperprior import jobs, storage
+
+    options.setdefault("out", storage.NewFolder(Path(predictions).stem))
+    return _conclude(jobs.validate(run, predictions, **options), as_json, require)
+
+
+def _conclude(result: Any, as_json: bool, require: Sequence[str]) -> int:
     from hyperprior.reports import terminal
     from hyperprior.storage import REPORT
 
-    methods = {"check": METHODS, "fit": (method,)}.get(job, ())
-    result, folder = perform(job, methods, data, None, progress=True, always_save=True, **options)
-    assert folder is not None
-    print(f"Report: {folder / REPORT}", file=sys.stderr if as_json else sys.stdout)
+    print(f"Report: {result.folder / REPORT}", file=sys.stderr if as_json else sys.stdout)
     if as_json:
         print(json.dumps(result.summary, indent=2))
     else:
         terminal.show(result.summary)
     status = 0
     for requirement in require:
-        name, question = requirement.split(".")
-        verdict = result.summary["approximations"][name]["verdicts"].get(question, "not asked")
+        name, _, question = requirement.rpartition(".")
+        found = result.summary["approximations"].get(name or "yours", {})
+        verdict = found.get("verdicts", {}).get(question, "not asked")
         if verdict != "agrees":
             print(f"hyperprior: {requirement} is required to agree; the verdict is: {verdict}.", file=sys.stderr)
             status = 1
@@ -126,12 +145,9 @@ def _job(
 
 
 def _predict(run: str, rows: str, **options: Any) -> int:
-    from hyperprior.jobs import load
+    from hyperprior.jobs import load_result
 
-    result = load(run)
-    if not hasattr(result, "predict"):
-        raise InputError(f"{run} is a calibration, which fits no data of yours and so cannot predict.")
-    table = result.predict(rows, **options)
+    table = load_result(run).predict(rows, **options)
     # A spreadsheet would run a name that begins like a formula.
     table["target"] = table["target"].str.replace(r"^(?=[-=+@\t\r])", "'", regex=True)
     table.to_csv(sys.stdout, index=False)

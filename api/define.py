@@ -29,6 +29,7 @@ class Definition:
     problem: Problem
     columns: list[str]  # Every input that was given, constant ones too: the order of an array of new rows.
     rows_dropped: int
+    source: str | None  # The file or built-in name, if the data came from one.
 
 
 def define(X: Any, y: Any, options: Options) -> Definition:
@@ -58,9 +59,9 @@ def define(X: Any, y: Any, options: Options) -> Definition:
     data = Data(network.inputs, network.targets, x_values, y_values, x_scale, y_scale)
     columns = list(inputs.columns)
     if options.test is not None:
-        data = _with_test(data, columns, options.test)
+        data = with_test(data, columns, options.test)
     problem = Problem(network, x_scale.to_model(x_values), y_scale.to_model(y_values), alpha, beta)
-    return Definition(data, problem, columns, int((~complete).sum()))
+    return Definition(data, problem, columns, int((~complete).sum()), str(X) if isinstance(X, str | PathLike) else None)
 
 
 def new_inputs(table: Any, inputs: Sequence[str], columns: Sequence[str]) -> Floats:
@@ -98,7 +99,7 @@ def _split(X: Any, y: Any, options: Options) -> tuple[pd.DataFrame, pd.DataFrame
     return frame.drop(columns=names + default_targets), frame[names], hidden
 
 
-def _with_test(data: Data, columns: list[str], test: Any) -> Data:
+def with_test(data: Data, columns: list[str], test: Any) -> Data:
     """`test` is a table of inputs, perhaps with the targets, or a pair (X, y)."""
     table, targets = test if isinstance(test, tuple) else (test, None)
     if has_names(table):

@@ -1,6 +1,7 @@
 """Every option and its default, for the command line and Python alike. Importing this is instant."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 DEFAULT_HIDDEN = 8
 METHODS = ("evidence", "exact")
+CONTENDERS = ("averaged", "mixture", "advi")
 QUESTIONS = ("hyperparameters", "predictions", "error_bars", "extrapolation", "log_evidence")
 _SPEC = "gamma:SHAPE,RATE, loguniform:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE"
 
@@ -46,8 +48,9 @@ class Options:
         None, "test", "rows to predict and compare at; scored too if they have the target", metavar="FILE"
     )
     seed: int = _option(0, "job", "the same seed gives the same numbers on any number of cores", least=0)
-    cores: int | None = _option(None, "job", "cores to use (default: all)", least=1)
+    cores: int | None = _option(None, "cores", "cores to use (default: all)", least=1)
     restarts: int = _option(8, "job", "optimised starts to run the evidence procedure from", least=1)
+    method: str = _option("evidence", "one", "the approximation to fit", choices=METHODS)
     curvature: str = _option(
         "gauss-newton", "fit", "the curvature of the fitted Gaussians", choices=("gauss-newton", "hessian")
     )
@@ -55,6 +58,15 @@ class Options:
     draws: int = _option(1000, "sample", "draws of each chain before the first convergence check", least=50)
     max_draws: int = _option(16000, "sample", "the budget of draws for each chain", least=50)
     log_evidence: bool = _option(True, "check", "skip the true log evidence, which is the slowest stage")
+    explain: bool = _option(True, "check", "skip the error budget, Wolpert's conditions, repairs and sensitivity")
+    advi: bool = _option(False, "check", "fit and judge PyMC's ADVI too")
+    tolerance: Mapping[str, float] | Sequence[str] | None = _option(
+        None,
+        "judge",
+        "a limit of your own, such as predictions=0.05 or error_bars=1.5 (a factor); repeatable",
+        action="append",
+        metavar="QUESTION=LIMIT",
+    )
     simulations: int = _option(200, "calibrate", "data sets to simulate", least=20)
 
     def __post_init__(self) -> None:
@@ -69,14 +81,16 @@ class Options:
                 raise InputError(f"{option.name} must be a whole number of at least {least}, not {value!r}.")
             if choices and value not in choices:
                 raise InputError(f"{option.name} must be one of {', '.join(choices)}, not {value!r}.")
+        read_tolerances(self.tolerance)
 
 
 PARTS = {
     "model": ("model",),
-    "check": ("model", "job", "test", "fit", "sample", "check"),
-    "calibrate": ("model", "job", "fit", "sample", "calibrate"),
-    "sample": ("model", "job", "test", "sample"),
-    "fit": ("model", "job", "test", "fit"),
+    "check": ("model", "job", "cores", "test", "fit", "sample", "check", "judge"),
+    "validate": ("test", "cores", "judge"),
+    "calibrate": ("model", "job", "cores", "fit", "sample", "calibrate"),
+    "sample": ("model", "job", "cores", "test", "sample"),
+    "fit": ("model", "job", "cores", "test", "one", "fit"),
 }
 
 # Data drawn from the broad default hyperpriors are mostly pure noise or all but noise-free, and test little.
@@ -89,6 +103,30 @@ def options_of(job: str) -> list[Any]:
 
 def flag(option: Any) -> str:
     return ("--no-" if option.default is True else "--") + option.name.replace("_", "-")
+
+
+def spell_tolerances(given: Mapping[str, float] | Sequence[str] | None) -> list[str]:
+    if isinstance(given, Mapping):
+        return [f"{question}={limit}" for question, limit in given.items()]
+    return [given] if isinstance(given, str) else list(given or ())
+
+
+def read_tolerances(given: Mapping[str, float] | Sequence[str] | None) -> dict[str, float]:
+    """Limits in the units of the measures: that of the error bars is given as a factor, and becomes its log."""
+    limits = {}
+    for setting in spell_tolerances(given):
+        question, _, number = (part.strip() for part in setting.partition("="))
+        if question not in QUESTIONS:
+            raise InputError(f"A tolerance is QUESTION=LIMIT, with one of {', '.join(QUESTIONS)}; not {setting!r}.")
+        least = 1 if question == "error_bars" else 0
+        try:
+            limit = float(number)
+        except ValueError:
+            limit = math.nan
+        if not least < limit < math.inf:
+            raise InputError(f"The tolerance for {question} must be a number above {least}, not {number!r}.")
+        limits[question] = math.log(limit) if least else limit
+    return limits
 
 
 def read_options(job: str, keywords: dict[str, Any]) -> Options:

@@ -1,17 +1,16 @@
-"""The stages of a job, in order."""
+"""The stages of `check`, `sample` and `fit`."""
 
-import shlex
 import time
 from dataclasses import replace
-from importlib.metadata import version
-from os import PathLike
-from platform import python_version
-from typing import Any
+from functools import cached_property
 
 from threadpoolctl import threadpool_limits
 
 from hyperprior.define import Definition
+from hyperprior.inference import repairs
 from hyperprior.inference import summary as summarise
+from hyperprior.inference.budget import error_budget
+from hyperprior.inference.conditions import conditions
 from hyperprior.inference.evidence import EvidenceFit, fit_evidence, rough_fits
 from hyperprior.inference.exact import fit_exact
 from hyperprior.inference.modes import Modes, contenders
@@ -20,146 +19,108 @@ from hyperprior.inference.reference import Budget, add_log_evidence, sample_refe
 from hyperprior.inference.run import Run
 from hyperprior.inference.scores import scores
 from hyperprior.inference.sensitivity import sensitivity
-from hyperprior.inference.tempering import LogEvidence
 from hyperprior.inference.verdicts import TOLERANCES, Judge
 from hyperprior.inference.warm_up import warm_up_fitting, warm_up_sampling
 from hyperprior.inference.workers import Progress, Workers
-from hyperprior.options import Options, flag, options_of
-from hyperprior.storage import FORMAT
-
-_PACKAGES = ("hyperprior", "pymc", "pytensor", "arviz", "nutpie", "numba", "numpy", "scipy")
+from hyperprior.options import METHODS, Options, read_tolerances
+from hyperprior.record import preamble
 
 
-def run_job(
-    job: str, methods: tuple[str, ...], source: Any, definition: Definition, options: Options, progress: Progress
-) -> Run:
-    """Sample unless the job is `fit`, fit each of `methods`, and judge them if there is a reference."""
-    data, problem = definition.data, definition.problem
-    workers = Workers(options.seed, options.cores, progress)
-    test_x = None if data.test_x is None else data.x_scale.to_model(data.test_x)
-    probes = choose_probes(problem.x, test_x, workers.rng("probes"))
-    run = Run(data, problem, probes, None, {}, preamble(job, methods, source, definition, options))
+class Pipeline:
+    """Each stage adds to `run`."""
 
-    # One BLAS thread, so that sums are taken in the same order on any number of cores.
-    with threadpool_limits(1):
-        progress("Loading the kernels (the first run compiles them)", None)
-        warm_up_fitting()
-        if job != "fit":
-            warm_up_sampling()
-        started = time.perf_counter()
-        rough, evidence = rough_fits(problem, options.restarts, workers), None
-        if job != "fit":
-            run, evidence = _sample(run, rough, started, job == "check" and options.log_evidence, options, workers)
-        if methods:
-            fits = _approximate(run, methods, rough, options, workers)
-            if job == "check":
-                _diagnose(run, fits, evidence, options, workers)
-        if test_scores := scores(run.methods, data):
-            run.summary["test"] = test_scores
-    return replace(run, summary=summarise.plain(run.summary))
+    def __init__(self, job: str, definition: Definition, options: Options, progress: Progress) -> None:
+        self.job, self.options = job, options
+        self.data, self.problem = definition.data, definition.problem
+        self.workers = Workers(options.seed, options.cores, progress)
+        probes = choose_probes(self.problem.x, self.data.model_test_x, self.workers.rng("probes"))
+        self.run = Run(self.data, self.problem, probes, None, {}, preamble(job, definition, options))
 
+    def finish(self) -> Run:
+        stages = {
+            "check": [self.sample, self.approximate, self.diagnose],
+            "sample": [self.sample],
+            "fit": [self.approximate],
+        }[self.job]
+        # One BLAS thread, so that sums are taken in the same order on any number of cores.
+        with threadpool_limits(1):
+            self.workers.progress("Loading the kernels (the first run compiles them)", None)
+            warm_up_fitting()
+            for stage in stages:
+                stage()
+            if found := scores(self.run.methods, self.data):
+                self.run.summary["test"] = found
+        return replace(self.run, summary=summarise.plain(self.run.summary))
 
-def _sample(
-    run: Run, rough: list[EvidenceFit], started: float, with_evidence: bool, options: Options, workers: Workers
-) -> tuple[Run, LogEvidence | None]:
-    budget = Budget(options.chains, options.draws, options.max_draws)
-    reference, evidence = sample_reference(run.problem, rough, run.probes, budget, workers), None
-    sampled = time.perf_counter()
-    if with_evidence:
-        reference, evidence = add_log_evidence(reference, budget, workers)
-    found = run.summary["reference"] = summarise.of_reference(reference, run.data, sampled - started)
-    if evidence:
-        found["log_evidence"] = summarise.of_log_evidence(evidence, run.data, time.perf_counter() - sampled)
-    return replace(run, draws=reference.draws), evidence
+    @cached_property
+    def rough(self) -> list[EvidenceFit]:
+        return rough_fits(self.problem, self.options.restarts, self.workers)
 
+    @cached_property
+    def fits(self) -> list[EvidenceFit]:
+        return fit_evidence(self.problem, self.rough, self.options.curvature, self.workers)
 
-def _approximate(
-    run: Run, methods: tuple[str, ...], rough: list[EvidenceFit], options: Options, workers: Workers
-) -> list[EvidenceFit]:
-    """Add each method to the run. Returns the evidence fits, which both start from."""
-    found = run.summary["approximations"]
-    fits = fit_evidence(run.problem, rough, options.curvature, workers)
-    if "evidence" in methods:
-        found["evidence"] = summarise.of_evidence(run.problem, run.data, fits, options.curvature)
-        run.gaussians["evidence"] = fits[0].gaussian
-    if "exact" in methods:
-        exact = fit_exact(run.problem, fits, options.curvature, workers)
-        found["exact"] = summarise.of_exact(exact, run.data, run.draws)
-        if exact.gaussian:
-            run.gaussians["exact"] = exact.gaussian
-    return fits
+    def sample(self) -> None:
+        options = self.options
+        warm_up_sampling()
+        budget, started = Budget(options.chains, options.draws, options.max_draws), time.perf_counter()
+        reference = sample_reference(self.problem, self.rough, self.run.probes, budget, self.workers)
+        sampled, extra = time.perf_counter(), {}
+        if self.job == "check" and options.log_evidence:
+            reference, evidence = add_log_evidence(reference, budget, self.workers)
+            extra["log_evidence"] = summarise.of_log_evidence(evidence, self.data, time.perf_counter() - sampled)
+        self.run.summary["reference"] = summarise.of_reference(reference, self.data, sampled - started) | extra
+        self.run = replace(self.run, draws=reference.draws)
 
+    def approximate(self) -> None:
+        problem, options, fits = self.problem, self.options, self.fits
+        fitted, found = self.run.approximations, self.run.summary["approximations"]
+        methods = METHODS if self.job == "check" else (options.method,)
+        if "evidence" in methods:
+            found["evidence"] = summarise.of_evidence(problem, self.data, fits, options.curvature)
+            fitted["evidence"] = fits[0].gaussian
+        if "exact" in methods:
+            exact = fit_exact(problem, fits, options.curvature, self.workers)
+            found["exact"] = summarise.of_exact(exact, self.data, self.run.draws)
+            if exact.gaussian:
+                fitted["exact"] = exact.gaussian
+        if self.job == "check" and options.explain and problem.network.n_weights <= repairs.MOST_WEIGHTS:
+            self.workers.progress("Trying two repairs", None)
+            if len(problem.free):
+                fitted["averaged"] = repairs.averaged(problem, fits[0], self.workers.rng("averaged"))
+                found["averaged"] = {}
+            if problem.network.hidden:
+                mixture, total = repairs.over_restarts(problem, fits)
+                fitted["mixture"] = mixture
+                found["mixture"] = {
+                    "weights": mixture.weights,
+                    "log_evidence": {"value": total + self.data.log_jacobian},
+                }
+        if options.advi:
+            from hyperprior.inference.advi import fit_advi  # Nothing else here needs PyMC.
 
-def _diagnose(
-    run: Run, fits: list[EvidenceFit], evidence: LogEvidence | None, options: Options, workers: Workers
-) -> None:
-    assert run.draws is not None
-    workers.progress("Comparing them with the reference", None)
-    found, certified = run.summary["approximations"], run.summary["reference"]["certified"]
-    judge = Judge(run.draws, certified, run.probes, workers, TOLERANCES)
-    for name, entry in found.items():
-        entry["verdicts"], entry["measures"] = judge.verdicts(run.gaussians.get(name))
-    if evidence:
-        measure = found["evidence"]["measures"]["log_evidence"] = judge.log_evidence(fits[0].log_evidence, evidence)
-        found["evidence"]["verdicts"]["log_evidence"] = measure.verdict
-    if certified:
+            fitted["advi"], found["advi"] = fit_advi(problem, self.data, fits[0].gaussian, self.workers), {}
+
+    def diagnose(self) -> None:
+        run, workers = self.run, self.workers
+        assert run.draws is not None
+        workers.progress("Comparing them with the reference", None)
+        found, reference = run.summary["approximations"], run.summary["reference"]
+        tolerances = TOLERANCES | read_tolerances(self.options.tolerance)
+        judge = Judge(run.draws, reference["certified"], run.probes, workers, tolerances)
+        for name, entry in found.items():
+            summarise.add_verdicts(entry, judge, run.approximations.get(name), reference)
+        if not (reference["certified"] and self.options.explain):
+            return
+        if len(self.problem.free):
+            workers.progress("Measuring Wolpert's conditions", None)
+            found["evidence"]["conditions"] = conditions(run.draws, run.gaussians["evidence"])
+            budget = error_budget(judge, run.draws, run.gaussians, run.probes, workers)
+            summarise.add_budget(run.summary, budget, self.problem)
+        best, evidence = self.fits[0], reference.get("log_evidence", {"certified": False})
+        log_evidence = evidence["value"] - self.data.log_jacobian if evidence["certified"] else best.one_mode
+        starts = [best, *Modes.among(self.problem, contenders(self.fits)).fits[1:4]]
         verdicts = {name: entry["verdicts"] for name, entry in found.items()}
-        starts = fits[:1] + Modes.among(run.problem, contenders(fits)).fits[1:4]
-        log_evidence = evidence.value if evidence and evidence.certified else fits[0].one_mode
         run.summary["sensitivity"] = sensitivity(
-            run.draws, starts, log_evidence, verdicts, run.probes, TOLERANCES, options.curvature, workers
+            run.draws, starts, log_evidence, verdicts, run.probes, tolerances, self.options.curvature, workers
         )
-
-
-def preamble(
-    job: str, methods: tuple[str, ...], source: Any, definition: Definition, options: Options
-) -> dict[str, Any]:
-    data, problem = definition.data, definition.problem
-    return {
-        "format": FORMAT,
-        "job": job,
-        "command": _command(job, methods, source, definition, options),
-        "data": str(source) if isinstance(source, str | PathLike) else None,
-        "seed": options.seed,
-        "rows_used": len(data.y),
-        "rows_dropped": definition.rows_dropped,
-        "model": {
-            "columns": definition.columns,
-            "inputs": data.inputs,
-            "targets": data.targets,
-            "hidden": problem.network.hidden,
-            "groups": options.groups,
-            "weights": problem.network.n_weights,
-            "alpha": str(problem.alpha),
-            "beta": str(problem.beta),
-            "standardize": bool(options.standardize),
-        },
-        "approximations": {},
-        "versions": {"python": python_version(), **{name: version(name) for name in _PACKAGES}},
-    }
-
-
-def _command(job: str, methods: tuple[str, ...], source: Any, definition: Definition, options: Options) -> str:
-    """The command that repeats the run. The model is spelt out, in case a default changes."""
-    problem = definition.problem
-
-    def path(table: Any, stand_in: str) -> str:
-        return str(table) if isinstance(table, str | PathLike) else stand_in
-
-    spelt: dict[str, Any] = {
-        "target": definition.data.targets,
-        "hidden": [",".join(map(str, problem.network.hidden)) or 0],
-        "alpha": [problem.alpha],
-        "beta": [problem.beta],
-        "test": [] if options.test is None else [path(options.test, "TEST.csv")],
-        "seed": [options.seed],
-        "cores": [],
-    }
-    words = ["hyperprior", job, path(source, "DATA.csv"), *(("--method", *methods) if job == "fit" else ())]
-    for option in options_of(job):
-        value = getattr(options, option.name)
-        if option.name not in spelt:
-            spelt[option.name] = [] if value == option.default else [value]
-        for each in spelt[option.name]:
-            words += [flag(option)] if option.default is True else [flag(option), str(each)]
-    return shlex.join(words)

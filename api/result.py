@@ -10,7 +10,7 @@ import xarray as xr
 
 from hyperprior import storage
 from hyperprior.define import new_inputs
-from hyperprior.inference.gaussian import Gaussian
+from hyperprior.inference.draws import Draws
 from hyperprior.inference.predictive import Approximation, Predictive, by_rows
 from hyperprior.inference.run import Run
 from hyperprior.models.errors import InputError
@@ -41,14 +41,21 @@ class Result(Saved):
         return to_tree(self._run)
 
     @property
-    def approximations(self) -> dict[str, Gaussian]:
-        """Each fitted Gaussian, with `w`, `covariance`, `alpha` and `beta` in the model's units."""
-        return self._run.gaussians
+    def approximations(self) -> dict[str, Any]:
+        """Each fitted method. A Gaussian has `w`, `covariance`, `alpha` and `beta`, in the model's units."""
+        return self._run.approximations
+
+    @property
+    def draws(self) -> Draws:
+        """The reference's draws in the model's units, for the functions of `conditions`."""
+        if self._run.draws is None:
+            raise InputError("This run has no reference. Make one with `sample` or `check`.")
+        return self._run.draws
 
     def predict(self, X: Any, method: str | None = None, level: float = 0.95) -> pd.DataFrame:
         """The mean, sd and central interval of a new observation, for each row and target.
 
-        `method` is "reference", "evidence" or "exact"; by default, the first of these that the run has.
+        `method` is "reference" or one of `approximations`; by default, the first of these that the run has.
         """
         if not 0 < level < 1:
             raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level}.")

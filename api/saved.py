@@ -10,6 +10,8 @@ from hyperprior.reports import terminal
 
 
 class Saved(ABC):
+    folder: Path | None = None  # Where it was last saved.
+
     @property
     @abstractmethod
     def summary(self) -> dict[str, Any]:
@@ -28,6 +30,7 @@ class Saved(ABC):
         storage.claim(folder, force)
         self._write_numbers(folder)
         self.report(folder / storage.REPORT)
+        self.folder = folder
         return folder
 
     def report(self, path: str | PathLike[str]) -> Path:

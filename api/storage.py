@@ -3,8 +3,10 @@
 import json
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +18,14 @@ FORMAT = 1
 SUMMARY, POSTERIOR, REPORT = "summary.json", "posterior.nc", "report.html"
 
 
-def new_folder(name: str) -> Path:
-    """Make a folder under `runs/` that no other run has."""
+@dataclass(frozen=True)
+class NewFolder:
+    """Asks for a folder under `runs/` that no other run has."""
+
+    name: str
+
+
+def _new_folder(name: str) -> Path:
     stem = f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
     for attempt in count(1):
         folder = Path("runs", stem if attempt == 1 else f"{stem}-{attempt}")
@@ -30,8 +38,11 @@ def new_folder(name: str) -> Path:
     return folder
 
 
-def claim(folder: Path, force: bool) -> None:
-    """Make sure that a run can be written to `folder`, and that it would replace nothing unless forced."""
+def claim(out: str | PathLike[str] | NewFolder | None, force: bool) -> Path | None:
+    """Make sure that a run can be written to a folder, and that it would replace nothing unless forced."""
+    if out is None:
+        return None
+    folder = _new_folder(out.name) if isinstance(out, NewFolder) else Path(out)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
@@ -39,6 +50,7 @@ def claim(folder: Path, force: bool) -> None:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
     if not force and any((folder / name).exists() for name in (SUMMARY, POSTERIOR, REPORT)):
         raise InputError(f"{folder} already holds a run. Choose another folder, or replace it with --force.")
+    return folder
 
 
 def write_whole(path: Path, write: Callable[[Path], Any]) -> None:

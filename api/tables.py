@@ -20,7 +20,7 @@ _SEPARATORS = ",;\t|"
 def as_frame(table: Any, stem: str) -> pd.DataFrame:
     """A path, frame, series or array as a frame with text for names. Unnamed columns are named from `stem`."""
     if isinstance(table, str | PathLike):
-        return read_csv(Path(table))
+        return read_table(Path(table))
     try:
         frame = pd.DataFrame(table)
     except (ValueError, TypeError) as error:
@@ -39,7 +39,7 @@ def has_names(table: Any) -> bool:
     return isinstance(table, str | PathLike | dict)
 
 
-def read_csv(path: Path) -> pd.DataFrame:
+def read_table(path: Path) -> pd.DataFrame:
     """A delimited text file, less its empty rows, the titles above its header, and any column of row names."""
     try:
         text = path.read_text(encoding="utf-8-sig")

@@ -8,12 +8,16 @@ import xarray as xr
 
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.gaussian import Gaussian
+from hyperprior.inference.outside import Tabulated
+from hyperprior.inference.predictive import Approximation
 from hyperprior.inference.probes import Probes
+from hyperprior.inference.repairs import GaussianMixture
 from hyperprior.inference.run import Run
 from hyperprior.models.data import Data, Scale
 from hyperprior.models.hyperpriors import as_hyperprior
 from hyperprior.models.network import Network
 from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
 
 _SAMPLE = ("chain", "draw")
 
@@ -38,13 +42,7 @@ def to_tree(run: Run) -> xr.DataTree:
         groups["predictions_constant_data"] = {"x": (("row", "input"), data.test_x)}
         if data.test_y is not None:
             groups["predictions_constant_data"]["y"] = (("row", "target"), data.test_y)
-    for name, gaussian in run.gaussians.items():
-        groups[name] = {
-            "w": ("weight", gaussian.w),
-            "covariance_root": (("direction", "weight"), gaussian.root),
-            "alpha": ("group", gaussian.alpha),
-            "beta": ("target", gaussian.beta),
-        }
+    groups |= {name: _method_group(method, run.problem) for name, method in run.approximations.items()}
     if draws:
         groups = _sampled_groups(draws, data) | groups
     labels = {"group": run.problem.network.group_names, "target": data.targets, "input": data.inputs}
@@ -53,23 +51,41 @@ def to_tree(run: Run) -> xr.DataTree:
     return tree
 
 
+def _method_group(method: Approximation, problem: Problem) -> dict[str, Any]:
+    def parameters(dims: tuple[str, ...], w: Floats, h: Floats) -> dict[str, Any]:
+        alpha, beta = np.split(h, [problem.n_groups], axis=-1)
+        return {"alpha": ((*dims, "group"), alpha), "beta": ((*dims, "target"), beta), "w": ((*dims, "weight"), w)}
+
+    match method:
+        case Gaussian():
+            return parameters((), method.w, method.h) | {"covariance_root": (("direction", "weight"), method.root)}
+        case GaussianMixture():
+            return parameters(("component",), method.centres, method.precisions) | {
+                "share": ("component", method.weights)
+            }
+        case Draws():
+            return parameters(_SAMPLE, method.w, method.precisions)
+        case Tabulated():
+            first = "draw" if method.sampled else "statistic"
+            return {"x": (("row", "input"), method.x), "values": ((first, "row", "target"), method.values)}
+    raise TypeError(f"No way to save a {type(method).__name__} is defined.")
+
+
 def _sampled_groups(draws: Draws, data: Data) -> dict[str, dict[str, Any]]:
     count = draws.problem.n_groups
     log_likelihood = draws.problem.pointwise_log_likelihood(draws.w, draws.beta)
     log_likelihood -= np.log(data.y_scale.spread)
     groups: dict[str, dict[str, Any]] = {
         "posterior": {
-            "alpha": ((*_SAMPLE, "group"), draws.alpha),
-            "beta": ((*_SAMPLE, "target"), draws.beta),
-            "w": ((*_SAMPLE, "weight"), draws.w),
+            **_method_group(draws, draws.problem),
             "W": ((*_SAMPLE, "group"), draws.squares[..., :count]),
             "chi2": ((*_SAMPLE, "target"), draws.squares[..., count:]),
         },
         "sample_stats": {name: (_SAMPLE, values) for name, values in draws.statistics.items()},
         "log_likelihood": {"y": ((*_SAMPLE, "row", "target"), log_likelihood)},
     }
-    if data.test_x is not None:
-        f = data.y_scale.to_user(draws.f(data.x_scale.to_model(data.test_x)))
+    if data.model_test_x is not None:
+        f = data.y_scale.to_user(draws.f(data.model_test_x))
         groups["predictions"] = {"f": ((*_SAMPLE, "row", "target"), f)}
     return groups
 
@@ -105,9 +121,16 @@ def from_tree(tree: xr.DataTree) -> Run:
     if "posterior" in tree:
         statistics = {str(name): values.values for name, values in tree["sample_stats"].data_vars.items()}
         draws = Draws(problem, read("posterior/w"), precisions("posterior"), statistics)
-    gaussians = {
-        name: Gaussian(network, read(f"{name}/w"), read(f"{name}/covariance_root"), precisions(name))
-        for name in summary["approximations"]
-        if name in tree
-    }
-    return Run(data, problem, Probes(read("probes/among"), read("probes/outside")), draws, gaussians, summary)
+
+    def method(name: str) -> Approximation:
+        if "values" in tree[name]:
+            return Tabulated(read(f"{name}/x"), read(f"{name}/values"), "draw" in tree[name].dims)
+        w, h = read(f"{name}/w"), precisions(name)
+        if "covariance_root" in tree[name]:
+            return Gaussian(network, w, read(f"{name}/covariance_root"), h)
+        if "share" in tree[name]:
+            return GaussianMixture(problem, w, h, read(f"{name}/share"))
+        return Draws(problem, w, h, {})
+
+    methods = {name: method(name) for name in summary["approximations"] if name in tree}
+    return Run(data, problem, Probes(read("probes/among"), read("probes/outside")), draws, methods, summary)

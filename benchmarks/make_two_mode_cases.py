@@ -179,7 +179,7 @@ def make_case(index: int, draws: int) -> dict | None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--tries", type=int, default=42)
+    parser.add_argument("--tries", type=int, default=54)
     parser.add_argument("--draws", type=int, default=600_000)
     given = parser.parse_args()
     cases = Parallel(-1, verbose=5)(delayed(make_case)(index, given.draws) for index in range(given.tries))

@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from hyperprior.inference.curvature import Expansion
 from hyperprior.inference.draws import Draws
-from hyperprior.inference.evidence import effective_counts, fit_evidence, rough_fits
+from hyperprior.inference.evidence import fit_evidence, rough_fits
 from hyperprior.inference.exact import fit_exact
 from hyperprior.inference.gaussian import Gaussian
 from hyperprior.inference.probes import Probes
@@ -95,11 +94,9 @@ def run_trial(problem: Problem, probes: Probes, budget: Budget, restarts: int, c
         rough = rough_fits(problem, restarts, workers)
         reference = sample_reference(problem, rough, probes, budget, workers)
         fits = fit_evidence(problem, rough, curvature, workers)
-        best = fits[0].gaussian
-        counts = effective_counts(Expansion(problem, best.w), best.h, best.root, curvature)
         ranks = {
             "reference": simulation.ranks_in_draws(reference.draws, rng),
-            "evidence": simulation.ranks_in_gaussian(best, counts, rng),
+            "evidence": simulation.ranks_in_gaussian(fits[0].gaussian, fits[0].counts, rng),
         }
         if exact := fit_exact(problem, fits, curvature, workers).gaussian:
             ranks["exact"] = simulation.ranks_in_gaussian(exact, problem.counts, rng)

@@ -11,7 +11,6 @@ from hyperprior.inference.evidence import EvidenceFit
 from hyperprior.inference.nuts import Stretch, run_nuts
 from hyperprior.inference.search import separation
 from hyperprior.inference.workers import Workers
-from hyperprior.models.kernels.target import restore
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -60,8 +59,7 @@ def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.ra
     w, h = fit.gaussian.w, fit.gaussian.h
     curvature = Expansion(problem, w).precision(h, "gauss-newton").diagonal()
     h = inside_bounds(problem, h * np.exp(rng.normal(0, 0.1, len(h))))
-    position = problem.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness)
-    return np.where(position == 0, rng.normal(size=len(position)), position)  # A fixed h's idle coordinate.
+    return problem.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness, rng)
 
 
 def inside_bounds(problem: Problem, h: Floats) -> Floats:
@@ -72,7 +70,13 @@ def inside_bounds(problem: Problem, h: Floats) -> Floats:
 
 
 def extend(
-    problem: Problem, chains: list[Chain], length: int, target_accept: float, spent: int, workers: Workers
+    problem: Problem,
+    chains: list[Chain],
+    length: int,
+    target_accept: float,
+    spent: int,
+    workers: Workers,
+    tune: int = _TUNE,
 ) -> list[Chain]:
     """Run each chain on. nutpie cannot resume, so each stretch adapts afresh from where the last one ended."""
     stage = f"Sampling draws {spent + 1:,} to {spent + length:,} of each chain"
@@ -81,7 +85,7 @@ def extend(
     def advance(index: int) -> Chain:
         def on_progress(iterations: int) -> None:
             done[index] = iterations
-            workers.progress(stage, sum(done) / (len(chains) * (_TUNE + length)))
+            workers.progress(stage, sum(done) / (len(chains) * (tune + length)))
 
         chain = chains[index]
         stretch = run_nuts(
@@ -90,7 +94,7 @@ def extend(
             workers.rng("nuts", index, spent),
             on_progress,
             workers.check,
-            tune=_TUNE,
+            tune=tune,
             draws=length,
             target_accept=target_accept,
         )
@@ -115,7 +119,7 @@ def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) 
         chain = chains[index]
         positions = intervals([stretch.positions for stretch in chain.stretches])[:, -1].copy()
         normals = workers.rng("output layer", index).normal(size=(kept, outputs))
-        return restore(problem.target(chain.stiffness), positions, normals)
+        return problem.restore(positions, chain.stiffness, normals)
 
     w, h = zip(*workers.map(restored, range(len(chains))), strict=True)
     every = {

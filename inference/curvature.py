@@ -6,6 +6,7 @@ import numpy as np
 from scipy import linalg
 
 from hyperprior.models.kernels import net as kernels
+from hyperprior.models.kernels.precision import LOG_2PI
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -40,6 +41,19 @@ class Expansion:
     def pull_back(self, cotangent: Floats) -> Floats:
         """Jᵀ cotangent, for a cotangent of shape (target, row)."""
         return kernels.pull_back(self._net, self.w, cotangent)
+
+    @property
+    def slopes(self) -> Floats:
+        """The gradient of W/2 for each α, then of χ²/2 for each β: (weight, precision)."""
+        by_target = -np.einsum("tnm,tm->nt", self.jacobian, self.residuals)
+        return np.column_stack([self.w[:, None] * self.problem.network.membership, by_target])
+
+    def log_evidence(self, h: Floats) -> float:
+        """log P(D | h) for the net linearised here: ½ Σ count log(h/2π) − E + ½ ∇EᵀM⁻¹∇E − ½ log det(M/2π)."""
+        factor = self.cholesky(h, "gauss-newton")
+        gain = linalg.solve_triangular(factor, self.descent(h), lower=True)
+        constant = 0.5 * (self.problem.counts @ np.log(h) - self.problem.y.size * LOG_2PI)
+        return float(constant - self.energy(h) + 0.5 * gain @ gain - np.log(factor.diagonal()).sum())
 
     def descent(self, h: Floats) -> Floats:
         """−∇E = β Jᵀ(y − f) − α w."""

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from hyperprior.inference.predictive import MixturePredictive
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -19,8 +21,8 @@ class Draws:
     statistics: dict[str, Any]
 
     @property
-    def h(self) -> None:
-        """Draws settle on no single α and β."""
+    def h(self) -> Floats:
+        return np.exp(np.log(self.precisions).mean((0, 1)))
 
     @property
     def alpha(self) -> Floats:
@@ -33,6 +35,18 @@ class Draws:
     @cached_property
     def squares(self) -> Floats:
         return self.problem.squares(self.w)
+
+    @cached_property
+    def log_marginals(self) -> Floats:
+        return self.problem.log_marginals(self.squares)
+
+    def resampled(self, weights: Floats, rng: np.random.Generator, each: int = 1000) -> "Draws":
+        """Draws in proportion to `weights`. They stay in order, so batches still show their Monte Carlo error."""
+        chains, length = self.w.shape[:2]
+        count, cumulative = chains * min(each, length), np.cumsum(weights.ravel())
+        chosen = np.searchsorted(cumulative, cumulative[-1] * (np.arange(count) + rng.random()) / count)
+        where = np.unravel_index(chosen.reshape(chains, -1), (chains, length))
+        return Draws(self.problem, self.w[where], self.precisions[where], {})
 
     def f(self, x: Floats) -> Floats:
         return self.problem.network.predict(self.w, x)

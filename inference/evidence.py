@@ -25,12 +25,17 @@ class EvidenceFit:
     """One fixed point of the procedure. The terms of its log evidence are in nats, in the model's units."""
 
     gaussian: Gaussian
-    gamma: Floats  # Well-determined weights under each α.
+    counts: Floats  # The `effective_counts`.
     converged: bool
     best_fit: float  # log p(D | w_MP, β′)
     occam: float  # log p(w_MP | α′) − ½ log det(M/2π)
     hyperparameters: float  # What integrating over log α and log β adds.
     symmetry: float  # The log of the number of distinct copies of the mode.
+
+    @property
+    def gamma(self) -> Floats:
+        """Well-determined weights under each α."""
+        return self.counts[: len(self.gaussian.alpha)]
 
     @property
     def one_mode(self) -> float:
@@ -120,7 +125,7 @@ def _describe(optimum: Optimum, curvature: str) -> EvidenceFit:
     groups, terms = problem.n_groups, log_normal(problem.counts)
     return EvidenceFit(
         Gaussian(problem.network, at.w, root, h),
-        gamma=counts[:groups],
+        counts=counts,
         converged=optimum.converged,
         best_fit=float(terms[groups:].sum()),
         occam=float(terms[:groups].sum() - np.log(factor.diagonal()).sum() + 0.5 * len(at.w) * LOG_2PI),

@@ -98,11 +98,8 @@ def _classify(optimum: Optimum, ceiling: Floats, evidence_beta: Floats) -> Mode:
 def _gaussian_at(optimum: Optimum, curvature: str) -> Gaussian:
     """The closed form's curvature is M − Σ Var(h | w) ggᵀ, with g the gradient of W/2 or χ²/2 for that h."""
     at, h, problem = optimum.at, optimum.h, optimum.at.problem
-    slopes = np.column_stack(
-        [at.w[:, None] * problem.network.membership, np.einsum("tnm,tm->nt", at.jacobian, at.residuals)]
-    )
     root = covariance_root(at.cholesky(h, curvature))
-    whitened = root @ slopes * np.sqrt(problem.conditional_variances(at.squares))
+    whitened = root @ at.slopes * np.sqrt(problem.conditional_variances(at.squares))
     correction = np.linalg.cholesky(np.eye(len(at.w)) - whitened @ whitened.T)
     return Gaussian(problem.network, at.w, covariance_root(correction) @ root, h)
 

@@ -34,4 +34,4 @@ class Gaussian:
     def predictive(self, x: Floats) -> NormalPredictive:
         """f ~ N(f(x; w), JᵀVᵀVJ), and a new observation adds 1/β to the variance."""
         f_sd = np.linalg.norm(self.root @ jacobian(self.network.on(x), self.w), axis=1).T
-        return NormalPredictive(self.network.predict(self.w, x), f_sd, self.beta**-0.5)
+        return NormalPredictive(self.network.predict(self.w, x), f_sd, np.hypot(f_sd, self.beta**-0.5))

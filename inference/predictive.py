@@ -8,6 +8,7 @@ from typing import Protocol
 import numpy as np
 from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
+from hyperprior.inference.monte_carlo import BATCHES
 from hyperprior.models.types import Floats
 
 
@@ -17,7 +18,7 @@ class Predictive(Protocol):
 
     @property
     def f_sd(self) -> Floats:
-        """The sd of the function."""
+        """The sd of the function; NaN if it is not known."""
 
     @property
     def sd(self) -> Floats:
@@ -31,13 +32,16 @@ class Predictive(Protocol):
     def log_bin_masses(self, edges: Floats) -> Floats:
         """The log probability that a new observation falls below, between and above (edge, row, target)."""
 
+    def batches(self) -> list["Predictive"]:
+        """If it is made of Monte Carlo draws, one predictive for each batch of them; else none."""
+
 
 class Approximation(Protocol):
     """All that the diagnosis and the report ask of a method."""
 
     @property
     def h(self) -> Floats | None:
-        """The α and β that it settles on, if it does."""
+        """Its α and β, or their geometric means. NaN for any that it does not state."""
 
     def predictive(self, x: Floats) -> Predictive: ...
 
@@ -46,11 +50,7 @@ class Approximation(Protocol):
 class NormalPredictive:
     mean: Floats
     f_sd: Floats
-    noise_sd: Floats
-
-    @cached_property
-    def sd(self) -> Floats:
-        return np.hypot(self.f_sd, self.noise_sd)
+    sd: Floats
 
     def quantile(self, probability: float) -> Floats:
         return self.mean + ndtri(probability) * self.sd
@@ -59,38 +59,49 @@ class NormalPredictive:
         return _log_normal(y, self.mean, self.sd)
 
     def log_bin_masses(self, edges: Floats) -> Floats:
-        end = np.full_like(edges[:1], np.inf)
-        z = np.concatenate([-end, (edges - self.mean) / self.sd, end])
-        # Bins above the mean are mirrored, because the CDF keeps its precision only in the lower tail.
-        above = z[:-1] > 0
-        low, high = log_ndtr(np.where(above, -z[1:], z[:-1])), log_ndtr(np.where(above, -z[:-1], z[1:]))
-        return high + np.log(-np.expm1(np.minimum(low - high, -1e-300)))
+        return _log_normal_bins(edges, self.mean, self.sd)
+
+    def batches(self) -> list[Predictive]:
+        return []
 
 
 @dataclass(frozen=True, eq=False)
 class MixturePredictive:
-    """An equal mixture of N(f, noise_sd²) over draws: f is (draw, row, target), noise_sd (draw, 1, target)."""
+    """A mixture along the first axis of f ~ N(`f`, `within`²), to which noise is added.
+
+    Without `weights` the components are Monte Carlo draws.
+    """
 
     f: Floats
     noise_sd: Floats
+    within: Floats | None = None
+    weights: Floats | None = None
+
+    def _average(self, values: Floats) -> Floats:
+        return np.average(values, axis=0, weights=self.weights)
+
+    @cached_property
+    def _sds(self) -> Floats:
+        return self.noise_sd if self.within is None else np.hypot(self.noise_sd, self.within)
 
     @cached_property
     def mean(self) -> Floats:
-        return self.f.mean(0)
+        return self._average(self.f)
 
     @cached_property
     def f_sd(self) -> Floats:
-        return self.f.std(0)
+        return np.sqrt(self._average((self.f - self.mean) ** 2 + (0 if self.within is None else self.within**2)))
 
     @cached_property
     def sd(self) -> Floats:
-        return np.sqrt(self.f_sd**2 + (self.noise_sd**2).mean(0))
+        return np.sqrt(self.f_sd**2 + self._average(self.noise_sd**2))
+
+    def _log_average(self, logs: Floats) -> Floats:
+        weights = np.full(len(logs), 1 / len(logs)) if self.weights is None else self.weights
+        return logsumexp(np.moveaxis(logs, 0, -1), axis=-1, b=weights)
 
     def log_density(self, y: Floats) -> Floats:
-        return logsumexp(_log_normal(y, self.f, self.noise_sd), axis=0) - np.log(len(self.f))
-
-    def cdf(self, y: Floats) -> Floats:
-        return ndtr((y - self.f) / self.noise_sd).mean(0)
+        return self._log_average(_log_normal(y, self.f, self._sds))
 
     def quantile(self, probability: float) -> Floats:
         """By Newton's method, kept inside a bracket that starts at Cantelli's bounds."""
@@ -98,26 +109,78 @@ class MixturePredictive:
         high = self.mean + self.sd * np.sqrt(probability / (1 - probability))
         y = self.mean + ndtri(probability) * self.sd
         for _ in range(100):
-            z = (y - self.f) / self.noise_sd
-            excess = ndtr(z).mean(0) - probability
+            z = (y - self.f) / self._sds
+            excess = self._average(ndtr(z)) - probability
             moving = np.abs(excess) > 1e-5 * min(probability, 1 - probability)
             if not moving.any():
                 break
             low, high = np.where(excess < 0, y, low), np.where(excess < 0, high, y)
-            density = (np.exp(-0.5 * z * z) / self.noise_sd).mean(0) / np.sqrt(2 * np.pi)
-            newton = y - excess / np.maximum(density, 1e-300)
+            density = self._average(np.exp(-0.5 * z * z) / self._sds) / np.sqrt(2 * np.pi)
+            newton = y - excess / np.maximum(density, 1e-200)
             y = np.where(moving, np.where((low < newton) & (newton < high), newton, 0.5 * (low + high)), y)
         return y
 
-    def bin_masses(self, edges: Floats) -> Floats:
-        return np.maximum(np.diff([self.cdf(edge) for edge in edges], axis=0, prepend=0.0, append=1.0), 0.0)
+    def log_bin_masses(self, edges: Floats) -> Floats:
+        if self.weights is None:
+            return _log_steps([ndtr((edge - self.f) / self._sds).mean(0) for edge in edges])
+        return self._log_average(
+            np.array([_log_normal_bins(edges, *pair) for pair in zip(self.f, self._sds, strict=True)])
+        )
+
+    def batches(self) -> list[Predictive]:
+        if self.weights is not None:
+            return []
+        return list(map(MixturePredictive, np.array_split(self.f, BATCHES), np.array_split(self.noise_sd, BATCHES)))
+
+
+@dataclass(frozen=True, eq=False)
+class SamplePredictive:
+    """Draws of new observations: (draw, row, target)."""
+
+    y: Floats
+
+    @property
+    def mean(self) -> Floats:
+        return self.y.mean(0)
+
+    @property
+    def f_sd(self) -> Floats:
+        return np.full(self.y.shape[1:], np.nan)
+
+    @property
+    def sd(self) -> Floats:
+        return self.y.std(0)
+
+    def quantile(self, probability: float) -> Floats:
+        return np.quantile(self.y, probability, axis=0)
+
+    def log_density(self, y: Floats) -> Floats:
+        """By a Gaussian kernel of Silverman's width."""
+        width = np.maximum(1.06 * self.sd * len(self.y) ** -0.2, 1e-100)
+        return MixturePredictive(self.y, width[None]).log_density(y)
 
     def log_bin_masses(self, edges: Floats) -> Floats:
-        return np.log(np.maximum(self.bin_masses(edges), 1e-300))
+        return _log_steps([(self.y <= edge).mean(0) for edge in edges])
+
+    def batches(self) -> list[Predictive]:
+        return list(map(SamplePredictive, np.array_split(self.y, BATCHES)))
 
 
 def _log_normal(y: Floats, mean: Floats, sd: Floats) -> Floats:
     return -0.5 * ((y - mean) / sd) ** 2 - np.log(sd * np.sqrt(2 * np.pi))
+
+
+def _log_normal_bins(edges: Floats, mean: Floats, sd: Floats) -> Floats:
+    end = np.full_like(edges[:1], np.inf)
+    z = np.concatenate([-end, (edges - mean) / sd, end])
+    # Bins above the mean are mirrored, because the CDF keeps its precision only in the lower tail.
+    above = z[:-1] > 0
+    low, high = log_ndtr(np.where(above, -z[1:], z[:-1])), log_ndtr(np.where(above, -z[:-1], z[1:]))
+    return high + np.log(-np.expm1(np.minimum(low - high, -1e-300)))
+
+
+def _log_steps(cdf: list[Floats]) -> Floats:
+    return np.log(np.maximum(np.diff(cdf, axis=0, prepend=0.0, append=1.0), 1e-300))
 
 
 def by_rows(method: Approximation, x: Floats, read: Callable[[Predictive, slice], Floats]) -> Floats:

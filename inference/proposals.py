@@ -21,8 +21,7 @@ def laplace_component(problem: Problem, fit: EvidenceFit, stiffness: Floats) -> 
     gaussian, hidden = fit.gaussian, problem.network.n_hidden_weights
     mean = problem.position(gaussian.w, inside_bounds(problem, gaussian.h), stiffness)
     root = gaussian.root[:, :hidden] * np.sqrt(gaussian.alpha + stiffness)[problem.network.group[:hidden]]
-    counts = np.concatenate([fit.gamma, problem.counts[problem.n_groups :]])
-    covariance = np.diag(np.concatenate([np.zeros(hidden), 2 / np.maximum(counts, 1)]))
+    covariance = np.diag(np.concatenate([np.zeros(hidden), 2 / np.maximum(fit.counts, 1)]))
     covariance[:hidden, :hidden] = root.T @ root
     return mean, covariance
 

@@ -17,10 +17,14 @@ class Run:
     problem: Problem
     probes: Probes
     draws: Draws | None
-    gaussians: dict[str, Gaussian]
+    approximations: dict[str, Approximation]
     summary: dict[str, Any]
 
     @property
     def methods(self) -> dict[str, Approximation]:
         """Whatever can predict, the reference first."""
-        return {**({"reference": self.draws} if self.draws else {}), **self.gaussians}
+        return {**({"reference": self.draws} if self.draws else {}), **self.approximations}
+
+    @property
+    def gaussians(self) -> dict[str, Gaussian]:
+        return {name: method for name, method in self.approximations.items() if isinstance(method, Gaussian)}

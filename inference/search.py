@@ -9,7 +9,6 @@ from scipy.special import chdtri
 from hyperprior.inference.kernels.climb import climb
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import Fixed, LogUniform
-from hyperprior.models.kernels.target import restore
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -75,7 +74,7 @@ def _search_at(problem: Problem, alpha: float, tries: int, workers: Workers, ind
         workers.check()
         heights.append(climb(target, position, _STEPS))
     outputs = problem.network.n_weights - problem.network.n_hidden_weights
-    w, h = restore(target, positions, np.zeros((tries, outputs)))
+    w, h = held.restore(positions, stiffness, np.zeros((tries, outputs)))
     return [Start(w[i], h[i]) for i in np.argsort(-np.array(heights))]
 
 

@@ -53,22 +53,15 @@ def alternatives(problem: Problem) -> list[tuple[str, Hyperprior]]:
 
 def log_weights(draws: Draws, other: Problem) -> Floats:
     """log p_other(w, D) − log p(w, D), by the closed form. Their mean exp is the ratio of the evidences."""
-    return (other.log_marginals(draws.squares) - draws.problem.log_marginals(draws.squares)).sum(-1)
+    return (other.log_marginals(draws.squares) - draws.log_marginals).sum(-1)
 
 
 def reweighted(draws: Draws, other: Problem, weights: Floats, rng: np.random.Generator) -> Draws:
-    """Resample in order, so that batches keep their meaning, then draw h given each w under `other`."""
-    chains = len(draws.w)
-    count = chains * min(_JUDGED_PER_CHAIN, draws.w.shape[1])
-    cumulative = np.cumsum(weights.ravel())
-    chosen = np.searchsorted(cumulative, cumulative[-1] * (np.arange(count) + rng.random()) / count)
-    w, h, squares = (
-        values.reshape(-1, values.shape[-1])[chosen] for values in (draws.w, draws.precisions, draws.squares)
-    )
-    for j, (prior, old) in enumerate(zip(other.priors, draws.problem.priors, strict=True)):
-        if prior != old:
-            h[:, j] = prior.conditional_quantile(rng.random(count), other.counts[j], squares[:, j])
-    return Draws(other, w.reshape(chains, -1, w.shape[-1]), h.reshape(chains, -1, h.shape[-1]), {})
+    """Resample the weights, then draw the precisions whose hyperprior changed given each."""
+    kept = draws.resampled(weights, rng, _JUDGED_PER_CHAIN)
+    changed = [j for j, prior in enumerate(other.priors) if prior != draws.problem.priors[j]]
+    kept.precisions[..., changed] = other.draw_precisions(kept.squares, changed, rng)
+    return replace(kept, problem=other)
 
 
 def sensitivity(

@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from hyperprior.inference.budget import ErrorBudget
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.evidence import EvidenceFit
 from hyperprior.inference.exact import ExactFit, check_closed_form, mass_near
 from hyperprior.inference.gaussian import Gaussian
 from hyperprior.inference.modes import masses
 from hyperprior.inference.monte_carlo import posterior_mean
+from hyperprior.inference.predictive import Approximation
 from hyperprior.inference.reference import Reference
 from hyperprior.inference.surface import true_surface
 from hyperprior.inference.tempering import LogEvidence
+from hyperprior.inference.verdicts import Judge
 from hyperprior.models.data import Data
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -111,6 +114,19 @@ def of_exact(fit: ExactFit, data: Data, draws: Draws | None) -> dict[str, Any]:
         )
         return summary | {"refusal": reason}
     return summary | _precisions(fit.gaussian, data) | {"curvature": fit.curvature}
+
+
+def add_verdicts(entry: dict[str, Any], judge: Judge, method: Approximation | None, reference: dict[str, Any]) -> None:
+    entry["verdicts"], entry["measures"] = judge.verdicts(method)
+    if entry.get("log_evidence") and (truth := reference.get("log_evidence")):
+        measure = judge.log_evidence(entry["log_evidence"]["value"] - truth["value"], truth["se"], truth["certified"])
+        entry["verdicts"]["log_evidence"], entry["measures"]["log_evidence"] = measure.verdict, measure
+
+
+def add_budget(summary: dict[str, Any], budget: ErrorBudget, problem: Problem) -> None:
+    summary["reference"]["true_peak"] = {problem.precision_names[j]: budget.true_peak[j] for j in problem.free}
+    for name, steps in budget.steps.items():
+        summary["approximations"][name]["budget"] = steps
 
 
 def _modes(reference: Reference, data: Data) -> list[dict[str, Any]]:

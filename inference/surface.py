@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from hyperprior.inference.curvature import Expansion
 from hyperprior.inference.draws import Draws
@@ -59,10 +58,7 @@ def true_surface(draws: Draws, include: Floats | None = None, points: int = 121)
 
 
 def laplace_surface(problem: Problem, gaussian: Gaussian, like: Surface) -> Surface:
-    """log P(D | h) for the net linearised at w_MP, with any other precisions held at their fitted values.
-
-    That is ½ Σ count log(h/2π) − E + ½ ∇Eᵀ M⁻¹ ∇E − ½ log det(M/2π), all at w_MP.
-    """
+    """log P(D | h) for the net linearised at w_MP, with any other precisions held at their fitted values."""
     at = Expansion(problem, gaussian.w)
     stride = 4 if len(at.w) < 200 else 8 if len(at.w) < 1000 else 20
     log_alpha, log_beta = like.log_alpha[::stride], like.log_beta[::stride]
@@ -70,9 +66,6 @@ def laplace_surface(problem: Problem, gaussian: Gaussian, like: Surface) -> Surf
     def height(a: float, b: float) -> float:
         h = gaussian.h.copy()
         h[list(like.pair)] = np.exp([a, b])
-        factor = at.cholesky(h, "gauss-newton")
-        gain = solve_triangular(factor, at.descent(h), lower=True)
-        constant = 0.5 * (problem.counts @ np.log(h) - problem.y.size * LOG_2PI)
-        return float(constant - at.energy(h) + 0.5 * gain @ gain - np.log(factor.diagonal()).sum())
+        return at.log_evidence(h)
 
     return Surface(like.pair, log_alpha, log_beta, np.array([[height(a, b) for b in log_beta] for a in log_alpha]))

@@ -44,7 +44,7 @@ class Tempering:
         stiffness: Floats = np.array([choose_stiffness(problem, fit) for fit in modes.fits]).max(0)
         self._stiffness = stiffness
         w, h = (values.reshape(-1, values.shape[-1]) for values in (pilot.w, pilot.precisions))
-        sampled = [problem.position(w[i], h[i], stiffness) for i in rng.integers(len(w), size=200)]
+        sampled = [problem.position(w[i], h[i], stiffness, rng) for i in rng.integers(len(w), size=200)]
         rivals = modes.fits if len(modes.fits) > 1 else []
         in_modes = [[start_near(problem, fit, stiffness, rng) for _ in range(100)] for fit in rivals]
         seeds = np.array(sampled + [start for starts in in_modes for start in starts])
@@ -77,6 +77,8 @@ class Tempering:
         """Multiply-adds, roughly: a gradient takes rows × (weights + features²), and has an overhead."""
         network = self._problem.network
         gradient = 20_000 + len(self._problem.y) * (network.n_weights + (network.sizes[-2] + 1) ** 2)
+        if len(self._replicates[0].target.spectrum):
+            gradient = 20_000 + 100 * self._replicates[0].target.spectrum.size
         return float(REPLICATES * gradient * (0.65 * self._ladder.rungs.leaps[1:] + 6).sum())
 
     @property

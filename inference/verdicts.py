@@ -2,16 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr, xlogy
 
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.monte_carlo import BATCHES, MARGIN, batch_means, jackknife
-from hyperprior.inference.predictive import Approximation, MixturePredictive, Predictive
+from hyperprior.inference.predictive import Approximation, Predictive
 from hyperprior.inference.probes import Probes
-from hyperprior.inference.tempering import LogEvidence
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
 
@@ -24,6 +22,7 @@ TOLERANCES = {
 }
 # Bins are narrower in the tails, where a wrong width shows.
 _BIN_PROBABILITIES = ndtr(np.linspace(-3, 3, 16))
+_EMPTY_BIN = 2e-4  # What a bin that a sample misses is taken to hold: about half a draw in 2,000.
 
 
 @dataclass(frozen=True)
@@ -40,36 +39,57 @@ class Measure:
 
 
 class _Truth:
-    """Batch means of all that the questions ask of the reference at one set of probes."""
+    """The reference at one set of probes. Where the other side is a sample too, errors come from both."""
 
     def __init__(self, draws: Draws, x: Floats, rng: np.random.Generator, workers: Workers) -> None:
+        self.x, self._workers = x, workers
         mixture = draws.predictive(x)
-        self.x = x
         observations = mixture.f + mixture.noise_sd * rng.normal(size=mixture.f.shape)
-        self.edges = np.quantile(observations, _BIN_PROBABILITIES, axis=0)
-        parts = map(MixturePredictive, np.array_split(mixture.f, BATCHES), np.array_split(mixture.noise_sd, BATCHES))
-        self.masses = np.array(workers.map(lambda part: part.bin_masses(self.edges), parts))
-        centred = (mixture.f - mixture.mean)[None]
-        self.moments = np.stack([batch_means(centred), batch_means(centred**2)], axis=1)
+        self._edges, self._centre = np.quantile(observations, _BIN_PROBABILITIES, axis=0), mixture.mean
+        parts = mixture.batches()
+        self._masses, self._moments = self._bin(parts), self._f_moments(parts)
 
-    @cached_property
-    def floor(self) -> Floats:
-        """The KL that noise in the bin masses causes: a quarter of that between two halves of the draws."""
-        first, second = (half.mean(0) for half in np.array_split(self.masses, 2))
-        return ((first - second) ** 2 / np.maximum(first + second, 1e-300)).sum(0).mean(0) / 4
+    def _bin(self, parts: list[Predictive]) -> Floats:
+        return np.exp(self._workers.map(lambda part: part.log_bin_masses(self._edges), parts))
 
-    def divergence(self, other: Predictive) -> tuple[Floats, Floats]:
-        """Mean KL(reference ‖ other) over the probes, on bins between the reference's quantiles.
+    def _f_moments(self, parts: list[Predictive]) -> Floats:
+        return np.array([(part.mean - self._centre, part.f_sd**2 + (part.mean - self._centre) ** 2) for part in parts])
+
+    def divergence(self, other: Predictive) -> tuple[Floats, Floats, Floats]:
+        """Mean KL(reference ‖ other) over the probes, on bins between the reference's quantiles; its error and floor.
 
         Binning keeps the shape of the mixture, yet is blind to the comb that finitely many draws make of it.
         """
-        log_q = other.log_bin_masses(self.edges)
-        return jackknife(lambda p: (xlogy(p, p) - p * log_q).sum(0).mean(0), self.masses)
 
-    def log_sd_ratios(self, other: Predictive, moments: Floats) -> Floats:
-        """log(other's sd of f / the reference's) at each probe."""
-        variance = np.maximum(moments[1] - moments[0] ** 2, 1e-300)
-        return np.log(np.maximum(other.f_sd, 1e-150)) - 0.5 * np.log(variance)
+        def kl(p: Floats, log_q: Floats) -> Floats:
+            return (xlogy(p, p) - p * log_q).sum(0).mean(0)
+
+        if parts := other.batches():
+            masses = self._bin(parts)
+            both = np.stack([self._masses, masses], axis=1)
+            value, se = jackknife(
+                lambda m: kl(m[0], np.log(np.maximum(m[1], np.minimum(_EMPTY_BIN, m[0]) + 1e-300))), both
+            )
+            return value, se, _floor(self._masses) + _floor(masses)
+        log_q = other.log_bin_masses(self._edges)
+        return *jackknife(lambda p: kl(p, log_q), self._masses), _floor(self._masses)
+
+    def sd_mismatch(self, other: Predictive) -> tuple[Floats, Floats, Floats]:
+        """The RMS over probes of log(other's sd of f / the reference's); its error; and the mean log ratio."""
+        parts = other.batches() or [other] * BATCHES
+        both = np.stack([self._moments, self._f_moments(parts)], axis=1)
+
+        def log_ratios(moments: Floats) -> Floats:
+            ours, theirs = np.maximum(moments[:, 1] - moments[:, 0] ** 2, 1e-300)
+            return 0.5 * (np.log(theirs) - np.log(ours))
+
+        return *jackknife(lambda m: np.sqrt((log_ratios(m) ** 2).mean(0)), both), log_ratios(both.mean(0)).mean(0)
+
+
+def _floor(masses: Floats) -> Floats:
+    """The KL that noise in a sample's bin masses causes: a quarter of that between its two halves."""
+    first, second = (half.mean(0) for half in np.array_split(masses, 2))
+    return ((first - second) ** 2 / np.maximum(first + second, 1e-300)).sum(0).mean(0) / 4
 
 
 class Judge:
@@ -81,22 +101,23 @@ class Judge:
         workers: Workers,
         tolerances: Mapping[str, float] = TOLERANCES,
     ) -> None:
-        self._draws, self._certified, self._tolerances = draws, certified, tolerances
+        self._draws, self._certified, self.tolerances = draws, certified, tolerances
         places = {"predictions": probes.among, "extrapolation": probes.outside}
         self._truths = {q: _Truth(draws, x, workers.rng(q), workers) for q, x in places.items() if len(x)}
 
     def measure(self, method: Approximation) -> dict[str, Measure]:
         """Every question that can be put to `method`."""
-        found = {}
-        if method.h is not None and len(self._draws.problem.free):
-            found["hyperparameters"] = self._hyperparameters(method.h)
-        targets = list(self._draws.problem.network.targets)
+        found, problem = {}, self._draws.problem
+        if method.h is not None and np.isfinite(method.h[problem.free]).any():
+            found["hyperparameters"] = self._hyperparameters(method, method.h)
+        targets = list(problem.network.targets)
         for question, truth in self._truths.items():
             predictive = method.predictive(truth.x)
-            value, se = truth.divergence(predictive)
-            found[question] = self._decide(question, np.maximum(value, 0), se, targets, floor=truth.floor)
-            if question == "predictions":
-                found["error_bars"] = self._error_bars(truth, predictive, targets)
+            value, se, floor = truth.divergence(predictive)
+            found[question] = self._decide(question, value, se, targets, floor=floor)
+            if question == "predictions" and np.isfinite(predictive.f_sd).all():
+                value, se, typical = truth.sd_mismatch(predictive)
+                found["error_bars"] = self._decide("error_bars", value, se, targets, signed=typical)
         return found
 
     def verdicts(self, method: Approximation | None) -> tuple[dict[str, str], dict[str, Measure]]:
@@ -107,25 +128,24 @@ class Judge:
         questions = ["hyperparameters"] * bool(len(self._draws.problem.free)) + ["predictions", "error_bars"]
         return dict.fromkeys([*questions, *self._truths], "differs" if self._certified else "undecided"), {}
 
-    def log_evidence(self, claimed: float, truth: LogEvidence) -> Measure:
-        gap = np.array([claimed - truth.value])
-        measure = self._decide("log_evidence", np.abs(gap), np.array([truth.se]), ["log evidence"], signed=gap)
-        return measure if truth.certified else replace(measure, verdict="undecided")
+    def log_evidence(self, error: float, se: float, certified: bool) -> Measure:
+        """`error` is the claimed log evidence less the true one, which has its own certification."""
+        gap = np.array([error])
+        measure = self._decide("log_evidence", np.abs(gap), np.array([se]), ["log evidence"], signed=gap)
+        return measure if certified else replace(measure, verdict="undecided")
 
-    def _hyperparameters(self, h: Floats) -> Measure:
+    def _hyperparameters(self, method: Approximation, h: Floats) -> Measure:
         """(log h′ − E log h)/sd log h."""
         problem = self._draws.problem
-        gaps = np.log(h / self._draws.precisions)[..., problem.free]
+        stated = problem.free[np.isfinite(h[problem.free])]
+        gaps = np.log(h / self._draws.precisions)[..., stated]
         moments = np.stack([batch_means(gaps), batch_means(gaps**2)], axis=1)
         offset, se = jackknife(lambda m: m[0] / np.sqrt(np.maximum(m[1] - m[0] ** 2, 1e-300)), moments)
-        names = [problem.precision_names[j] for j in problem.free]
+        if isinstance(method, Draws):
+            own = batch_means(np.log(method.precisions[..., stated])).std(0, ddof=1) / np.sqrt(BATCHES)
+            se = np.hypot(se, own / gaps.std((0, 1)))
+        names = [problem.precision_names[j] for j in stated]
         return self._decide("hyperparameters", np.abs(offset), se, names, signed=offset)
-
-    def _error_bars(self, truth: _Truth, predictive: Predictive, targets: list[str]) -> Measure:
-        """The RMS log ratio of the sds of f."""
-        value, se = jackknife(lambda m: np.sqrt((truth.log_sd_ratios(predictive, m) ** 2).mean(0)), truth.moments)
-        typical = truth.log_sd_ratios(predictive, truth.moments.mean(0)).mean(0)
-        return self._decide("error_bars", np.maximum(value, 0), se, targets, signed=typical)
 
     def _decide(
         self,
@@ -137,7 +157,7 @@ class Judge:
         signed: Floats | None = None,
     ) -> Measure:
         """`differs` if any component is surely past the tolerance, `agrees` if all are surely within it."""
-        tolerance = self._tolerances[question]
+        tolerance, value = self.tolerances[question], np.maximum(value, 0)
         floor = np.zeros_like(value) if floor is None else floor
         least, most = value - MARGIN * se - floor, value + MARGIN * se
         if least.max() > tolerance:

@@ -41,6 +41,10 @@ class Data:
     test_y: Floats | None = None
 
     @property
+    def model_test_x(self) -> Floats | None:
+        return None if self.test_x is None else self.x_scale.to_model(self.test_x)
+
+    @property
     def log_jacobian(self) -> float:
         """What a log density of all the training targets gains in going to the user's units: −m Σ log sd."""
         return -len(self.y) * float(np.log(self.y_scale.spread).sum())

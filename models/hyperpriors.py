@@ -73,6 +73,15 @@ class Hyperprior:
         slope = (self.log_marginal(count + 1e-3, squares) - self.log_marginal(count - 1e-3, squares)) / 2e-3
         return 2 * slope + precision.LOG_2PI
 
+    def conditional_mass(self, low: float, high: float, count: float, squares: ArrayLike) -> Floats:
+        """The probability that h lies between `low` and `high`."""
+        if max(low, self.lower) >= min(high, self.upper):
+            return np.zeros(np.shape(squares))
+        line = self.line.copy()
+        line[[precision.LOWER, precision.UPPER]] = max(low, self.lower), min(high, self.upper)
+        inside = precision.integrate_out_each(line, float(count), np.array(squares, float).ravel())[0]
+        return np.minimum(np.exp(inside.reshape(np.shape(squares)) - self.log_marginal(count, squares)), 1)
+
     def conditional_quantile(self, probability: ArrayLike, count: float, squares: ArrayLike) -> Floats:
         probability, squares = np.broadcast_arrays(np.asarray(probability, float), np.asarray(squares, float))
         logs = precision.conditional_log_quantiles(self.line, float(count), squares.flatten(), probability.flatten())

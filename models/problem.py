@@ -1,15 +1,16 @@
 """A net, its hyperpriors and its data: everything that defines one posterior."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from hyperprior.models.errors import InputError
-from hyperprior.models.hyperpriors import Hyperprior
+from hyperprior.models.hyperpriors import Fixed, Hyperprior
 from hyperprior.models.kernels.precision import LOG_2PI, unconstrain
-from hyperprior.models.kernels.target import Target, make_target
+from hyperprior.models.kernels.target import Target, make_target, restore
+from hyperprior.models.linear import Diagonalised
 from hyperprior.models.network import Network
 from hyperprior.models.types import Floats, Ints
 
@@ -26,6 +27,7 @@ class Problem:
     y: Floats
     alpha: Hyperprior
     beta: Hyperprior
+    held: tuple[float, ...] | None = None  # If given, every precision is fixed at this h.
 
     @property
     def n_groups(self) -> int:
@@ -33,6 +35,8 @@ class Problem:
 
     @cached_property
     def priors(self) -> list[Hyperprior]:
+        if self.held is not None:
+            return [Fixed(value) for value in self.held]
         return [self.alpha] * self.n_groups + [self.beta] * len(self.network.targets)
 
     @cached_property
@@ -107,6 +111,14 @@ class Problem:
     def conditional_variances(self, squares: Floats) -> Floats:
         return self._each(Hyperprior.conditional_variance, squares)
 
+    def draw_precisions(self, squares: Floats, indices: Iterable[int], rng: np.random.Generator) -> Floats:
+        """The precisions at `indices` in h, drawn given the `squares` of each w."""
+        uniforms = rng.random(squares.shape)
+        drawn = [
+            self.priors[j].conditional_quantile(uniforms[..., j], self.counts[j], squares[..., j]) for j in indices
+        ]
+        return np.stack(drawn, axis=-1)
+
     def _each(self, integral: Callable[[Hyperprior, float, Floats], Floats], squares: Floats) -> Floats:
         terms = [integral(prior, self.counts[j], squares[..., j]) for j, prior in enumerate(self.priors)]
         return np.stack(terms, axis=-1)
@@ -116,12 +128,28 @@ class Problem:
         x, y = (np.array(values, float, order="C") for values in (self.x, self.y))
         return self.network.sizes, x, y, self.network.group, np.array([prior.line for prior in self.priors])
 
+    @cached_property
+    def _diagonalised(self) -> Diagonalised | None:
+        return None if self.network.hidden or self.n_groups > 1 else Diagonalised.of(self.x, self.y)
+
     def target(self, stiffness: Floats) -> Target:
         """A new work space for the collapsed posterior; `kernels/target.py` explains `stiffness`."""
-        return make_target(*self.kernel_arguments, np.array(stiffness, float))
+        if self._diagonalised is None:
+            return make_target(*self.kernel_arguments, np.empty((0, 0)), np.array(stiffness, float))
+        no_inputs = replace(self, network=replace(self.network, inputs=()), x=self.x[:1, :0], y=self.y[:1])
+        return make_target(*no_inputs.kernel_arguments, self._diagonalised.spectrum, np.array(stiffness, float))
 
-    def position(self, w: Floats, h: Floats, stiffness: Floats) -> Floats:
-        """The coordinates in which `target(stiffness)` holds w and h."""
+    def position(self, w: Floats, h: Floats, stiffness: Floats, rng: np.random.Generator | None = None) -> Floats:
+        """The coordinates in which `target(stiffness)` holds w and h. `rng` fills those that a fixed h leaves idle."""
         hidden = self.network.n_hidden_weights
         z = w[:hidden] * np.sqrt(h[: self.n_groups] + stiffness)[self.network.group[:hidden]]
-        return np.concatenate([z, [unconstrain(p.line, float(v)) for p, v in zip(self.priors, h, strict=True)]])
+        u = [
+            rng.normal() if rng and prior.fixed else unconstrain(prior.line, float(value))
+            for prior, value in zip(self.priors, h, strict=True)
+        ]
+        return np.concatenate([z, u])
+
+    def restore(self, positions: Floats, stiffness: Floats, normals: Floats) -> tuple[Floats, Floats]:
+        """All the weights and precisions at each position. `normals` draws the output layer; zeros give its mean."""
+        w, h = restore(self.target(stiffness), positions, normals)
+        return w if self._diagonalised is None else self._diagonalised.weights(h, normals), h

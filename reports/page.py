@@ -5,7 +5,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hyperprior.inference.run import Run
-from hyperprior.reports import evidence, precisions, predictions, wording
+from hyperprior.reports import causes, evidence, precisions, predictions, wording
+from hyperprior.reports.advice import advice
 from hyperprior.reports.style import COLOURS, house_style
 
 
@@ -15,6 +16,8 @@ def render(run: Run) -> str:
             "modes": evidence.modes(run),
             "precisions": precisions.marginals(run),
             "predictions": predictions.curves(run) + predictions.parity(run),
+            "budget": causes.budget(run),
+            "mode_against_mass": causes.mode_against_mass(run),
             "surfaces": evidence.surfaces(run),
         }
         if run.draws is not None:
@@ -40,5 +43,6 @@ def _fill(template: str, summary: dict[str, Any], pictures: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.globals["with_error"] = wording.with_error
     values = {"summary": summary, "model": summary["model"], "pictures": pictures}
-    return environment.get_template(template).render(words=wording, colours=COLOURS, **values)
+    return environment.get_template(template).render(words=wording, advice=advice, colours=COLOURS, **values)

@@ -13,13 +13,16 @@ def marginals(run: Run) -> list[Picture]:
     problem = run.problem
     if run.draws is None or not len(problem.free):
         return []
+    chosen = {name: m.h for name, m in run.approximations.items() if name in COLOURS and m.h is not None}
     shown = problem.free[-_MOST_PANELS:]
     figure, axes = panels(len(shown), 3 if len(shown) <= 9 else 4, 2.4)
     for ax, j in zip(axes, shown, strict=True):
         values = np.log(run.draws.precisions[..., j]).ravel()
         ax.hist(values, 45, density=True, color=COLOURS["reference"], alpha=0.55, label=METHOD_NAMES["reference"])
-        for name, gaussian in run.gaussians.items():
-            ax.axvline(np.log(gaussian.h[j]), color=COLOURS[name], ls=LINES[name], lw=2.2, label=METHOD_NAMES[name])
+        for name, h in chosen.items():
+            if np.isnan(h[j]):
+                continue
+            ax.axvline(np.log(h[j]), color=COLOURS[name], ls=LINES[name], lw=2.2, label=METHOD_NAMES[name])
         ax.set(xlabel=f"log {problem.precision_names[j]}", ylabel="posterior density")
     legend(figure)
     caption = (

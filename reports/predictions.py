@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from hyperprior.inference.outside import Tabulated
 from hyperprior.inference.run import Run
 from hyperprior.models.types import Floats
 from hyperprior.reports.style import COLOURS, LINES, MOST_TARGETS, Picture, legend, panels, picture
@@ -15,10 +16,11 @@ _MOST_SLICES = 3
 def curves(run: Run) -> list[Picture]:
     """Each method's mean and band along one input at a time, above its uncertainty about the function."""
     data, x = run.data, run.problem.x
-    if not run.methods:
+    methods = {name: m for name, m in run.methods.items() if name in COLOURS and not isinstance(m, Tabulated)}
+    if not methods:
         return []
     centre = int(np.argmin((((x - x.mean(0)) / np.where(x.std(0) > 0, x.std(0), 1)) ** 2).sum(1)))
-    first = next(iter(run.methods.values()))
+    first = next(iter(methods.values()))
     varying = np.flatnonzero(np.ptp(x, axis=0) > 0)[:50]
     influence = [first.predictive(_line(x, centre, i, 0.0, 9)).mean.std(0).sum() for i in varying]
     chosen = sorted(varying[np.argsort(influence)[-_MOST_SLICES:]]) or [0]
@@ -29,7 +31,7 @@ def curves(run: Run) -> list[Picture]:
     for column, i in enumerate(chosen):
         line = _line(x, centre, i, 0.25, 120)
         along = data.x_scale.to_user(line)[:, i]
-        for name, method in run.methods.items():
+        for name, method in methods.items():
             predictive = method.predictive(line)
             mean, low, high = map(data.y_scale.to_user, (predictive.mean, *map(predictive.quantile, (0.025, 0.975))))
             for t in range(targets):
@@ -85,17 +87,20 @@ def _limit_height(ax: Any, y: Floats) -> None:
 
 def parity(run: Run) -> list[Picture]:
     """Each approximation against the reference at the probes that the verdicts use."""
-    if run.draws is None or not run.gaussians:
+    methods = {name: method for name, method in run.approximations.items() if name in COLOURS}
+    if run.draws is None or not methods:
         return []
     data, scale = run.data, run.data.y_scale
     targets = min(len(data.targets), MOST_TARGETS)
+    known = all(np.isfinite(method.predictive(run.probes.among[:1]).f_sd).all() for method in methods.values())
+    spread, of_what = ("f_sd", "the function") if known else ("sd", "a new observation")
     figure, axes = panels(2 * targets, 2, 3.0)
     for place, x, marker in (("among", run.probes.among, "o"), ("outside", run.probes.outside, "x")):
         if not len(x):
             continue
         truth = run.draws.predictive(x)
-        for name, gaussian in run.gaussians.items():
-            other = gaussian.predictive(x)
+        for name, method in methods.items():
+            other = method.predictive(x)
             style = {
                 "color": COLOURS[name],
                 "ls": "",
@@ -107,7 +112,7 @@ def parity(run: Run) -> list[Picture]:
             for t in range(targets):
                 gap = (other.mean - truth.mean)[:, t] / truth.sd[:, t]
                 axes[2 * t].plot(scale.to_user(truth.mean)[:, t], gap, label=f"{METHOD_NAMES[name]}, {place}", **style)
-                sds = (np.log10(np.maximum(scale.spread[t] * p.f_sd[:, t], 1e-300)) for p in (truth, other))
+                sds = (np.log10(np.maximum(scale.spread[t] * getattr(p, spread)[:, t], 1e-300)) for p in (truth, other))
                 axes[2 * t + 1].plot(*sds, **style)
     for t, target in enumerate(data.targets[:targets]):
         means, sds_axis = axes[2 * t : 2 * t + 2]
@@ -115,7 +120,7 @@ def parity(run: Run) -> list[Picture]:
         means.set(xlabel=f"reference mean of {target}", ylabel="error of the mean, in predictive sds")
         corner = sds_axis.get_xlim()[0]
         sds_axis.axline((corner, corner), slope=1, color=COLOURS["reference"], lw=1)
-        sds_axis.set(xlabel=f"log₁₀ reference sd of the function for {target}", ylabel="log₁₀ approximate sd")
+        sds_axis.set(xlabel=f"log₁₀ reference sd of {of_what} for {target}", ylabel="log₁₀ approximate sd")
     legend(figure)
     caption = (
         "Each point is one of the inputs at which the verdicts were measured: dots among the data, crosses outside "

@@ -13,9 +13,18 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 
 # From the Okabe-Ito palette, which colour-blind readers can tell apart. Line styles differ too.
-COLOURS = {"reference": "#0072B2", "evidence": "#D55E00", "exact": "#009E73"}
-LINES = {"reference": "-", "evidence": "--", "exact": ":"}
-OTHER_COLOURS = ["#332288", "#CC79A7", "#C9A400", "#777777", "#56B4E9", "#882255"]  # For chains and modes.
+COLOURS = {"reference": "#0072B2", "evidence": "#D55E00", "exact": "#009E73", "yours": "#CC79A7"}
+LINES = {"reference": "-", "evidence": "--", "exact": ":", "yours": "-."}
+OTHER_COLOURS = [
+    "#332288",
+    "#C9A400",
+    "#777777",
+    "#882255",
+    "#56B4E9",
+    "#999933",
+    "#663300",
+    "#BBBBBB",
+]  # For chains and modes.
 WIDTH = 10.0
 MOST_TARGETS = 4
 

@@ -15,6 +15,7 @@ from rich.text import Text
 from hyperprior.inference.workers import Progress
 from hyperprior.models.problem import Problem
 from hyperprior.reports import wording
+from hyperprior.reports.advice import advice
 
 _STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
 
@@ -86,8 +87,12 @@ def _result(summary: dict[str, Any]) -> Group:
         if "log_evidence" in reference:
             parts.append(Text(wording.log_evidence_status(reference["log_evidence"])))
     parts += [Text(f"Note: {note}") for note in wording.cautions(summary)]
-    parts += [Text(wording.headline(method, summary)) for method in summary["approximations"]]
-    parts.append(_verdicts(summary) if summary["job"] == "check" else _values(summary))
+    for method in wording.leading(summary):
+        parts.append(Text(" ".join([wording.headline(method, summary), *advice(method, summary)])))
+    for method, found in wording.contenders(summary).items():
+        sound = [question for question, verdict in found["verdicts"].items() if verdict == "agrees"]
+        parts.append(Text(f"{wording.METHOD_NAMES[method]} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
+    parts.append(_verdicts(summary) if summary["job"] in ("check", "validate") else _values(summary))
     return Group(*parts)
 
 
@@ -100,7 +105,7 @@ def _calibration(calibration: dict[str, Any]) -> Group:
 
 
 def _verdicts(summary: dict[str, Any]) -> Table:
-    methods = summary["approximations"]
+    methods = wording.leading(summary)
     table = Table(
         "",
         *methods,

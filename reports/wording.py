@@ -8,7 +8,14 @@ METHOD_NAMES = {
     "reference": "Reference (MCMC)",
     "evidence": "Evidence (MacKay)",
     "exact": "Closed-form MAP (Wolpert)",
+    "averaged": "Averaged over α and β",
+    "mixture": "Mixture of restarts",
+    "advi": "ADVI (PyMC)",
+    "yours": "Your approximation",
 }
+REPAIRS = ("averaged", "mixture")
+CONTENDERS = (*REPAIRS, "advi")  # They are shown in brief, after the methods that the job is about.
+STEP_NAMES = {"fixing": "Fixing α and β", "misestimating": "Misestimating them", "gaussian": "The Gaussian"}
 QUESTION_NAMES = {
     "hyperparameters": "Hyperparameters",
     "predictions": "Predictions",
@@ -16,7 +23,7 @@ QUESTION_NAMES = {
     "extrapolation": "Extrapolation",
     "log_evidence": "Log evidence",
 }
-_USES = {
+USES = {
     "hyperparameters": "α and β",
     "predictions": "predictions among the data",
     "error_bars": "error bars on the function",
@@ -24,7 +31,11 @@ _USES = {
     "log_evidence": "the log evidence",
 }
 _UNITS = {"hyperparameters": " sd", "predictions": " nats", "extrapolation": " nats", "log_evidence": " nats"}
-_SUBJECTS = {"evidence": "MacKay's evidence approximation", "exact": "Wolpert's closed-form MAP"}
+_SUBJECTS = {
+    "evidence": "MacKay's evidence approximation",
+    "exact": "Wolpert's closed-form MAP",
+    "yours": "Your approximation",
+}
 MODE_NAMES = {
     "zero": "the spike at w = 0",
     "interior": "an interior mode",
@@ -56,6 +67,14 @@ def limit(question: str, measure: dict[str, Any]) -> str:
     return f"{tolerance:.3g}" + (_UNITS[question].removesuffix("s") if tolerance == 1 else _UNITS[question])
 
 
+def leading(summary: dict[str, Any]) -> dict[str, Any]:
+    return {name: found for name, found in summary["approximations"].items() if name not in CONTENDERS}
+
+
+def contenders(summary: dict[str, Any]) -> dict[str, Any]:
+    return {name: found for name, found in summary["approximations"].items() if name in CONTENDERS}
+
+
 def headline(method: str, summary: dict[str, Any]) -> str:
     """What one approximation can and cannot be trusted for."""
     subject, found = _SUBJECTS[method], summary["approximations"][method]
@@ -66,20 +85,20 @@ def headline(method: str, summary: dict[str, Any]) -> str:
     if not summary["reference"]["certified"]:
         return f"{subject} cannot be judged, because the reference is not certified."
     good, bad, open_ = (
-        [_USES[question] for question, verdict in found["verdicts"].items() if verdict == wanted]
+        [USES[question] for question, verdict in found["verdicts"].items() if verdict == wanted]
         for wanted in ("agrees", "differs", "undecided")
     )
     sentences = []
     if good:
-        sentences.append(f"can be trusted for {_serial(good, 'and')}")
+        sentences.append(f"can be trusted for {serial(good, 'and')}")
     if bad:
-        sentences.append(f"should not be trusted for {_serial(bad, 'or')}")
+        sentences.append(f"should not be trusted for {serial(bad, 'or')}")
     if open_:
-        sentences.append(f"is undecided on {_serial(open_, 'and')}")
+        sentences.append(f"is undecided on {serial(open_, 'and')}")
     return f"{subject} " + ". It ".join(sentences) + "."
 
 
-def _serial(items: list[str], joint: str) -> str:
+def serial(items: list[str], joint: str) -> str:
     # "α and β" is one item, so a comma always comes before the last.
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])}, {joint} {items[-1]}"
 
@@ -147,6 +166,10 @@ def calibration_status(method: str, calibration: dict[str, Any]) -> str:
     return text
 
 
+def names(methods: Iterable[str]) -> list[str]:
+    return [METHOD_NAMES[method] for method in methods]
+
+
 def numbers(values: Iterable[float]) -> str:
     return ", ".join(f"{value:.3g}" for value in values)
 
@@ -182,7 +205,8 @@ def value_table(summary: dict[str, Any]) -> list[list[str]]:
         if evidence := reference.get("log_evidence"):
             doubt = "" if evidence["certified"] else " (not certified)"
             columns["reference"]["log evidence"] = with_error(evidence["value"], evidence["se"]) + doubt
-    for method, found in summary["approximations"].items():
+    for method in [name for name in summary["approximations"] if name in ("evidence", "exact")]:
+        found = summary["approximations"][method]
         cells = columns[method] = {}
         for key, label in (("alpha", "log α"), ("beta", "log β")):
             cells |= {f"{label} ({name})": f"{math.log(h):.3f}" for name, h in found.get(key, {}).items()}

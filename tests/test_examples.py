@@ -8,6 +8,7 @@ PRINTS = {
     "check_a_net.py": "Reference certified",
     "extend_the_model.py": "weight_decay",
     "mode_against_mass.py": "log density",
+    "validate_advi.py": "Your approximation",
     "sample_and_summarise.py": "elpd",
 }
 

@@ -19,7 +19,7 @@ _DOUBLES = types.CPointer(types.double)
 @cache
 def _target_type() -> Any:
     ones, line = np.ones(2, np.int64), np.ones((1, 1))
-    return numba.typeof(make_target(ones, line, line, 0 * ones, np.ones((2, 5)), np.ones(1)))
+    return numba.typeof(make_target(ones, line, line, 0 * ones, np.ones((2, 5)), line, np.ones(1)))
 
 
 @intrinsic

@@ -14,6 +14,7 @@ from hyperprior.models.kernels.collapsed import Collapsed, add_output_noise, log
 from hyperprior.models.kernels.jit import NO, YES, entry, kernel
 from hyperprior.models.kernels.linalg import assign
 from hyperprior.models.kernels.precision import LOG_2PI, constrain
+from hyperprior.models.kernels.spectrum import spectral_likelihood
 from hyperprior.models.types import Floats, Ints
 
 
@@ -22,6 +23,7 @@ class Target(NamedTuple):
 
     collapsed: Collapsed
     priors: Floats
+    spectrum: Floats  # If it has lines, the model is linear and this stands in for the data.
     stiffness: Floats  # λ for each α.
     counts: Floats  # Hidden weights under each α.
     slopes: Floats  # d log h/du.
@@ -29,12 +31,14 @@ class Target(NamedTuple):
 
 
 @entry
-def make_target(sizes: Ints, x: Floats, y: Floats, group: Ints, priors: Floats, stiffness: Floats) -> Target:
+def make_target(
+    sizes: Ints, x: Floats, y: Floats, group: Ints, priors: Floats, spectrum: Floats, stiffness: Floats
+) -> Target:
     collapsed = make_collapsed(sizes, x, y, group, len(priors))
     counts = np.zeros(len(stiffness))
     for i in range(collapsed.net.first_weight[-2]):
         counts[group[i]] += 1.0
-    return Target(collapsed, priors, stiffness, counts, np.zeros(len(priors)), np.zeros(len(stiffness)))
+    return Target(collapsed, priors, spectrum, stiffness, counts, np.zeros(len(priors)), np.zeros(len(stiffness)))
 
 
 @kernel
@@ -56,7 +60,10 @@ def log_density(
     for i in range(hidden):
         s.w[i] = position[i] * target.scales[s.group[i]]
 
-    likelihood = log_likelihood(s, with_gradient)
+    if len(target.spectrum):
+        likelihood = spectral_likelihood(target.spectrum, s.h, s.d_log_h)
+    else:
+        likelihood = log_likelihood(s, with_gradient)
 
     for j in range(len(s.h)):
         s.d_log_h[j] *= power

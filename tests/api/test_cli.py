@@ -37,7 +37,7 @@ def test_check_writes_a_run_that_its_own_command_reproduces(capsys):
 
     again = [*shlex.split(first["command"])[1:], "--out", "again", "--require", "evidence.predictions"]
     assert main(again) == 0
-    assert "Extrapolation" in capsys.readouterr().out.strip().splitlines()[-1]
+    assert "Log evidence" in capsys.readouterr().out.strip().splitlines()[-1]
     assert json.loads(Path("again/summary.json").read_text())["approximations"] == first["approximations"]
 
 

@@ -35,7 +35,7 @@ def noise_indicator(result, cut):
 
 @pytest.mark.parametrize("name", VALUES)
 def test_log_evidence_of_the_known_cases(name):
-    result, known = hp.check(**reference_case(name)), VALUES[name]
+    result, known = hp.check(**reference_case(name), explain=False), VALUES[name]
     found = certified_evidence(result)
     error = abs(found["value"] - known["log_evidence"])
     assert error < min(0.2, 4 * np.hypot(found["se"], known["log_evidence_se"]))
@@ -67,7 +67,9 @@ def test_modes_that_the_budget_cannot_weigh_are_not_certified():
     "case", [pytest.param(case, marks=[pytest.mark.slow] * (i >= 4), id=str(i)) for i, case in enumerate(TWO_MODES)]
 )
 def test_a_certified_answer_to_a_two_mode_case_is_right(case):
-    result = hp.check(case["x"], case["y"], standardize=False, **{k: case[k] for k in ("hidden", "alpha", "beta")})
+    result = hp.check(
+        case["x"], case["y"], standardize=False, explain=False, **{k: case[k] for k in ("hidden", "alpha", "beta")}
+    )
     assert certified_evidence(result)["value"] == pytest.approx(case["log_evidence"], abs=0.3)
     assert noise_indicator(result, case["cut"]).mean() == pytest.approx(case["noise_mass"], abs=0.1)
     assert_mean(noise_indicator(result, case["cut"]), case["noise_mass"], case["noise_mass_se"])

@@ -27,7 +27,9 @@ def judge_of(f, noise_sd):
 
 def normal(mean, f_sd, noise_sd):
     one = np.ones((1, 1))
-    return SimpleNamespace(h=None, predictive=lambda x: NormalPredictive(mean * one, f_sd * one, noise_sd * one[0]))
+    return SimpleNamespace(
+        h=None, predictive=lambda x: NormalPredictive(mean * one, f_sd * one, np.hypot(f_sd, noise_sd) * one)
+    )
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from scipy import stats
 import hyperprior as hp
 from hyperprior.inference.curvature import Expansion
 from hyperprior.models.kernels.closed_form import closed_form_density
-from hyperprior.models.kernels.target import evaluate, restore
+from hyperprior.models.kernels.target import evaluate
 from hyperprior.models.network import Network
 from hyperprior.models.pymc_models import network_graph
 
@@ -103,7 +103,7 @@ def test_restored_output_weights_have_the_conditional_mean_and_covariance(case):
     h = np.clip(rng.uniform(0.5, 3, len(problem.priors)), *problem.bounds)
     normals = np.vstack([np.zeros(len(w) - hidden), np.eye(len(w) - hidden)])
     positions = np.tile(problem.position(w, h, stiffness), (len(normals), 1))
-    draws, precisions = restore(problem.target(stiffness), positions, normals)
+    draws, precisions = problem.restore(positions, stiffness, normals)
 
     np.testing.assert_allclose(precisions[0], h)
     np.testing.assert_allclose(draws[0, :hidden], w[:hidden])

@@ -102,7 +102,6 @@ def test_default_priors_reach_from_flat_functions_to_wild_ones():
     by_hand = RNG.normal(size=(4000, 25)) * 10 ** RNG.uniform(-3, 1.5, (4000, 1))
     assert stats.ks_2samp(f_sd.ravel(), problem.network.predict(by_hand, problem.x).std(1).ravel()).pvalue > 0.001
     shares = np.histogram(f_sd, [0, 0.01, 0.1, 10, np.inf])[0] / 4000
-    print(shares)
     assert shares.min() > 0.1
     log_noise = np.log10(prior.prior["beta"].values.ravel() ** -0.5)
     assert stats.kstest(log_noise, stats.uniform(-5, 6).cdf).pvalue > 0.001

@@ -1,0 +1,47 @@
+"""What to do about a verdict of `differs`, read off the error budget and the repairs."""
+
+from typing import Any
+
+from hyperprior.reports.wording import REPAIRS, USES, serial
+
+_CAUSES = {
+    "fixing": "fixing α and β at all: the data leave them too uncertain for any one value to stand for them",
+    "misestimating": "the α and β that it picks, which are off the true evidence peak",
+    "gaussian": "the Gaussian itself: the net is not near linear over its error bars, so better α and β would not help",
+}
+
+
+def advice(method: str, summary: dict[str, Any]) -> list[str]:
+    methods, reference = summary["approximations"], summary.get("reference", {})
+    found = methods[method]
+    failed = [question for question, verdict in found.get("verdicts", {}).items() if verdict == "differs"]
+    steps = found.get("budget", {})
+    by_cause: dict[str, list[str]] = {}
+    for question in failed:
+        if steps and all(step and question in step for step in steps.values()):
+            largest = max(steps, key=lambda name: steps[name][question]["value"])
+            by_cause.setdefault(largest, []).append(question)
+
+    sentences = []
+    for cause, questions in by_cause.items():
+        sentences.append(
+            f"For {serial([USES[q] for q in questions], 'and')}, the largest error comes from {_CAUSES[cause]}."
+        )
+        if cause == "misestimating":
+            sentences.append(f"That peak is at {_values(reference['true_peak'])}.")
+    for question in failed:
+        if question in ("predictions", "error_bars", "extrapolation") and method in ("evidence", "exact"):
+            sound = [name for name in ("evidence", *REPAIRS) if _agrees(methods, name, question)]
+            remedy = f"--method {sound[0]} agrees with the truth, at no cost in MCMC" if sound else "use the reference"
+            sentences.append(f"For {USES[question]}, {remedy}.")
+    if "log_evidence" in failed:
+        sentences.append("To choose between nets, use the true log evidence and not this one.")
+    return sentences
+
+
+def _agrees(methods: dict[str, Any], name: str, question: str) -> bool:
+    return bool(methods.get(name, {}).get("verdicts", {}).get(question) == "agrees")
+
+
+def _values(peak: dict[str, float]) -> str:
+    return ", ".join(f"{name} = {value:.3g}" for name, value in peak.items())
