@@ -31,7 +31,8 @@ def fit_advi(problem: Problem, data: Data, start: Gaussian, workers: Workers) ->
             fitted = pm.fit(
                 _STEPS,
                 start={variable.name: values[variable.name] for variable in model.free_RVs},
-                start_sigma={"w": np.sqrt(1 / start.alpha[problem.network.group]) / 100},
+                # Narrow starts: wide ones make gradients so heavy-tailed that Adam hardly moves.
+                start_sigma={name: np.full_like(value, 0.01) for name, value in model.initial_point().items()},
                 obj_optimizer=pm.adam(learning_rate=5e-4),
                 random_seed=seed,
                 progressbar=False,

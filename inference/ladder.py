@@ -71,7 +71,7 @@ def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[
     powers = np.concatenate([[0.0], np.geomspace(1e-5, 1, 23)])
     rungs = Rungs(
         powers,
-        steps=np.minimum(0.5, 0.02 / np.sqrt(np.maximum(powers, 1e-9))),
+        steps=np.outer(np.minimum(0.5, 0.02 / np.sqrt(np.maximum(powers, 1e-9))), [1, 0.5]),
         leaps=np.full(len(powers), 8),
         scales=np.tile(_scales(problem, seeds), (len(powers), 1)),
         centre=u.mean(0),
@@ -87,7 +87,7 @@ def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[
             Replicate(problem.target(stiffness), own, np.zeros(len(own), np.int64), workers.rng("pilot", index, i))
             for i, own in enumerate(states)
         ]
-        rate = min(1.0, 12 / scans)
+        rate = min(1.5, 30 / scans)
         records = workers.map(lambda pair: pair[0].run(pair[1], scans, workers, rate), zip(pilots, copies, strict=True))  # noqa: B023
         energies = np.concatenate([record.energies[scans // 4 :] for record in records])
         positions = np.concatenate([record.positions[scans // 4 :] for record in records])
@@ -95,11 +95,13 @@ def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[
         places, powers = _respace(rungs.powers, energies)
         nearest = np.round(places).astype(int).clip(min=np.arange(len(places)) > 0)
         log_steps = np.mean([np.log(copy.rungs.steps) for copy in copies], axis=0)
-        steps = np.minimum(np.exp(np.interp(places, np.arange(1, len(log_steps)), log_steps[1:])), 1.5)
+        steps = np.exp(
+            np.column_stack([np.interp(places, np.arange(1, len(log_steps)), kind[1:]) for kind in log_steps.T])
+        )
         rungs = rungs._replace(
             powers=powers,
-            steps=steps,
-            leaps=np.clip(1.5 / steps, 2, _MOST_LEAPS).astype(np.int64),
+            steps=np.minimum(steps, 1.5),
+            leaps=np.clip(1.5 / steps.mean(1), 2, _MOST_LEAPS).astype(np.int64),
             scales=np.array([_scales(problem, positions[:, max(0, r - 1) : r + 2]) for r in nearest]),
         )
         states = np.ascontiguousarray(states[:, nearest])

@@ -20,7 +20,7 @@ _TARGET_ACCEPT = (0.9, 0.96, 0.99, 0.997)
 _KEPT_PER_CHAIN = 2000
 _FAR_FROM_MIXED = 1.1  # An R-hat above this says that the draws so far are still warm-up.
 _WORK_PER_DRAW = 1e8  # Tempering's budget, in the multiply-adds of `Tempering.work`, for each draw of NUTS's.
-_WANTED_ERROR, _FAIR_ERROR = 0.035, 0.08  # Of the log evidence: aimed at, and settled for if that is costly.
+_WANTED_ERROR, _FAIR_ERROR = 0.035, 0.1  # Of the log evidence: aimed at, and settled for if that is costly.
 
 
 @dataclass(frozen=True)

@@ -86,8 +86,8 @@ class Tempering:
         return self.scans * self.work_a_scan
 
     def extend(self, stage: str, scans: int | None = None) -> None:
-        """Run every replicate on, by default for half as long again."""
-        scans = 2 * ((scans or max(_FIRST_SCANS, self.scans // 2)) // 2 or 1)
+        """Run every replicate on, by default for a third as long again."""
+        scans = 2 * ((scans or max(_FIRST_SCANS, self.scans // 3)) // 2 or 1)
         stage, finished = f"{stage}: scans {self.scans + 1:,} to {self.scans + scans:,}", []
 
         def advance(index: int) -> Record:

@@ -35,7 +35,7 @@ def warm_up_sampling() -> None:
     callbacks()
     pin(target)
     problem.alpha.quantile(0.5)
-    rungs = Rungs(np.array([0.0, 1.0]), 0.1 * two, np.ones(2, np.int64), np.ones((2, 4)), two, two)
+    rungs = Rungs(np.array([0.0, 1.0]), np.full((2, 2), 0.1), np.ones(2, np.int64), np.ones((2, 4)), two, two)
     mixture = build_mixture(problem.network, [(np.ones(4), np.eye(4))], np.ones(1), rng)
     states = anneal(target, rungs, np.ones(4), True, 1, rng)
     Replicate(target, states, np.zeros(2, np.int64), rng).run(Ladder(rungs, (mixture,) * BANDS), 2, workers)

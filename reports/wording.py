@@ -149,7 +149,7 @@ def sensitivity_status(lines: list[dict[str, Any]]) -> str:
     count = f"Reweighting can answer for {len(known)} of {len(lines)} other hyperpriors."
     if turning:
         return " ".join([count, *turning])
-    return f"{count} None of those turns a verdict." if known else count
+    return f"{count} No verdict turns under them." if known else count
 
 
 def calibration_status(method: str, calibration: dict[str, Any]) -> str:

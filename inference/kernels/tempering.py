@@ -17,14 +17,14 @@ from hyperprior.models.kernels.precision import LOG_2PI, constrain
 from hyperprior.models.kernels.target import Target, log_density
 from hyperprior.models.types import Floats, Ints
 
-_TARGET_ACCEPT = 0.75
-_SMALL_STEP_SHARE = 0.25
+_TARGET_ACCEPT = (0.7, 0.93)
+_TINY_STEP_SHARE, _TINIEST = 0.1, 0.15
 JUMPS = 3  # Tries at each rung in each scan.
 
 
 class Rungs(NamedTuple):
     powers: Floats
-    steps: Floats
+    steps: Floats  # (rung, 2): a bold step and a careful one.
     leaps: Ints  # The most leapfrog steps in a trajectory.
     scales: Floats  # (rung, coordinate). Equal across the units of a layer, so moves ignore labels.
     centre: Floats  # The base's Gaussian on u.
@@ -77,26 +77,39 @@ def _trajectory(
 
 
 @entry
-def _hamiltonian(
-    target: Target, rungs: Rungs, rung: int, state: Floats, work: Floats, rng: Any, learning_rate: float
-) -> tuple[float, bool]:
-    """One move of `state`. Returns its V, and whether a small step diverged.
-
-    Some moves take far smaller steps, so that a mode narrower than the one tuned for is still explored.
-    """
-    small = rng.random() < _SMALL_STEP_SHARE
-    step = rungs.steps[rung] * (0.25 ** (1.0 + rng.random()) if small else 0.6 + 0.7 * rng.random())
-    leaps = 1 + int(rungs.leaps[rung] * (0.3 + 0.7 * rng.random()))
+def _launch(state: Floats, work: Floats, rng: Any) -> None:
     assign(work[0], state)
     for i in range(len(state)):
         work[1, i] = rng.standard_normal()
+
+
+@entry
+def _hamiltonian(
+    target: Target, rungs: Rungs, rung: int, state: Floats, work: Floats, rng: Any, learning_rate: float
+) -> tuple[float, bool]:
+    """One move of `state`. Returns its V, and whether it diverged at even the tiniest step.
+
+    Modes differ in width, so steps do too. The bold one is tuned to suit most of the mass and the careful one
+    nearly all of it, and a few moves are smaller still.
+    """
+    kind, tiny = int(rng.random() < 0.4), rng.random() < _TINY_STEP_SHARE
+    step = (
+        rungs.steps[rung, 1] * _TINIEST ** rng.random()
+        if tiny
+        else rungs.steps[rung, kind] * (0.7 + 0.5 * rng.random())
+    )
+    leaps = 1 + int(rungs.leaps[rung] * (0.3 + 0.7 * rng.random()))
+    _launch(state, work, rng)
     gain, before, after = _trajectory(target, rungs, rung, step, leaps, work[0], work[1], work[2])
-    if not small:
-        rungs.steps[rung] *= math.exp(learning_rate * (math.exp(min(gain, 0.0)) - _TARGET_ACCEPT))
+    if not tiny:
+        rungs.steps[rung, kind] *= math.exp(learning_rate * (math.exp(min(gain, 0.0)) - _TARGET_ACCEPT[kind]))
     if math.log(rng.random()) < gain:
         assign(state, work[0])
         return after, False
-    return before, small and gain < -1000.0
+    if gain < -1000.0 and rung == len(rungs.powers) - 1:
+        _launch(state, work, rng)
+        gain = _trajectory(target, rungs, rung, _TINIEST * rungs.steps[rung, 1], leaps, work[0], work[1], work[2])[0]
+    return before, gain < -1000.0
 
 
 @entry

@@ -16,9 +16,9 @@ from hyperprior.inference.workers import Workers
 
 @pytest.mark.parametrize(("hidden", "count"), [(0, 100), pytest.param(4, 200, marks=pytest.mark.slow)])
 def test_the_right_conditional_passes_and_a_wrong_one_fails(hidden, count):
-    """β is drawn again given w: from Gamma(a + m/2, b + χ²/2), and with the halves forgotten."""
+    """β is drawn again given w from Gamma(a + m/2, b + χ²/2), and with a shape 4 too large: 0.8 sd in log β."""
     problem = hp.build_problem("sine", hidden=hidden, alpha="gamma:2,2", beta="gamma:2,0.05")
-    probes, ranks = choose_probes(problem.x, None, np.random.default_rng(0)), {0.5: [], 1.0: []}
+    probes, ranks = choose_probes(problem.x, None, np.random.default_rng(0)), {0: [], 4: []}
     for seed in range(count):
         workers = Workers(seed)
         rng = workers.rng("test")
@@ -26,8 +26,8 @@ def test_the_right_conditional_passes_and_a_wrong_one_fails(hidden, count):
         with threadpool_limits(1):
             fits = rough_fits(simulation.problem, 4, workers)
             draws = sample_reference(simulation.problem, fits, probes, Budget(2, 300, 300), workers).draws
-        for half, found in ranks.items():
-            draws.beta[:] = rng.gamma(2 + half * 40, 1 / (0.05 + half * draws.squares[..., 1:]))
+        for error, found in ranks.items():
+            draws.beta[:] = rng.gamma(2 + 40 / 2 + error, 1 / (0.05 + 0.5 * draws.squares[..., 1:]))
             found.append(simulation.ranks_in_draws(draws, rng))
     names = quantity_names(problem, probes)
     right, wrong = (judge_ranks(dict(zip(names, np.transpose(found), strict=True))) for found in ranks.values())

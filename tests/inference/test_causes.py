@@ -49,7 +49,7 @@ def test_a_distant_h_is_unresolved(few_rows):
     assert not hp.conditions.distance(few_rows.draws, np.array([300.0, 0.05])).resolved
 
 
-@pytest.mark.parametrize(("inputs", "noise"), [(3, 0.3), (3, 3.0)])
+@pytest.mark.parametrize(("inputs", "noise"), [(3, 0.3), (8, 1.5)])
 def test_the_sign_test_and_stationarity_at_the_flat_closed_forms_own_mode(inputs, noise):
     x, y = linear_data(60, inputs, noise=noise)
     flat = {"hidden": 0, "alpha": "flat", "beta": "flat"}
