@@ -4,46 +4,40 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hyperprior.calibration import Calibration
-    from hyperprior.inference import conditions
-    from hyperprior.jobs import build_model, build_problem, calibrate, check, fit, load, report, sample, validate
-    from hyperprior.models import closed_form, datasets
-    from hyperprior.models.errors import InputError
-    from hyperprior.models.hyperpriors import Fixed, Flat, Gamma, LogUniform
-    from hyperprior.result import Result
-
-__all__ = [
-    "Calibration",
-    "Fixed",
-    "Flat",
-    "Gamma",
-    "InputError",
-    "LogUniform",
-    "Result",
-    "build_model",
-    "build_problem",
-    "calibrate",
-    "check",
-    "closed_form",
-    "conditions",
-    "datasets",
-    "fit",
-    "load",
-    "report",
-    "sample",
-    "validate",
-]
+    from hyperprior.calibration import Calibration as Calibration
+    from hyperprior.comparison import Comparison as Comparison
+    from hyperprior.estimator import BayesianMLPRegressor as BayesianMLPRegressor
+    from hyperprior.inference import conditions as conditions
+    from hyperprior.inference.laplace import laplace as laplace, marginalise as marginalise
+    from hyperprior.jobs import (
+        build_model as build_model,
+        build_problem as build_problem,
+        calibrate as calibrate,
+        check as check,
+        compare as compare,
+        fit as fit,
+        load as load,
+        report as report,
+        sample as sample,
+        validate as validate,
+    )
+    from hyperprior.models import closed_form as closed_form, datasets as datasets
+    from hyperprior.models.errors import InputError as InputError
+    from hyperprior.models.hyperpriors import Fixed as Fixed, Flat as Flat, Gamma as Gamma, LogUniform as LogUniform
+    from hyperprior.result import Result as Result
 
 # Names load on first use, so that `hyperprior --help` answers at once.
-_HOMES = {
-    **dict.fromkeys(
-        ["build_model", "build_problem", "calibrate", "check", "fit", "load", "report", "sample", "validate"], "jobs"
-    ),
-    **dict.fromkeys(["Fixed", "Flat", "Gamma", "LogUniform"], "models.hyperpriors"),
-    "Result": "result",
-    "Calibration": "calibration",
-    "InputError": "models.errors",
+_NAMES = {
+    "jobs": "build_model build_problem calibrate check compare fit load report sample validate",
+    "calibration": "Calibration",
+    "comparison": "Comparison",
+    "estimator": "BayesianMLPRegressor",
+    "result": "Result",
+    "inference.laplace": "laplace marginalise",
+    "models.errors": "InputError",
+    "models.hyperpriors": "Fixed Flat Gamma LogUniform",
 }
+_HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
 _MODULES = {"closed_form": "models", "datasets": "models", "conditions": "inference"}
 
 
@@ -56,4 +50,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return __all__
+    return sorted([*_HOMES, *_MODULES])

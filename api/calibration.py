@@ -13,7 +13,7 @@ from hyperprior.inference.probes import choose_probes
 from hyperprior.inference.reference import Budget
 from hyperprior.inference.summary import plain
 from hyperprior.inference.warm_up import warm_up_fitting, warm_up_sampling
-from hyperprior.inference.workers import Progress, Workers
+from hyperprior.inference.workers import Workers
 from hyperprior.options import Options
 from hyperprior.record import preamble
 from hyperprior.saved import Saved
@@ -40,10 +40,10 @@ class Calibration(Saved):
         return render_calibration(self.summary)
 
 
-def run_calibration(definition: Definition, options: Options, progress: Progress) -> Calibration:
-    problem, workers = definition.problem, Workers(options.seed, options.cores, progress)
+def run_calibration(definition: Definition, options: Options, workers: Workers) -> Calibration:
+    problem = definition.problem
     probes = choose_probes(problem.x, None, workers.rng("probes"))
-    progress("Loading the kernels (the first run compiles them)", None)
+    workers.progress("Loading the kernels (the first run compiles them)", None)
     warm_up_fitting()
     warm_up_sampling()
     settings = (

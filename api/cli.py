@@ -2,13 +2,14 @@
 
 import argparse
 import json
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from hyperprior.models.errors import InputError
-from hyperprior.options import CONTENDERS, JOB_DEFAULTS, METHODS, QUESTIONS, flag, options_of
+from hyperprior.options import CONTENDERS, JOB_DEFAULTS, METHODS, QUESTIONS, VARIED, flag, options_of
 
 _JOBS = {
     "check": "sample the true posterior, fit both approximations, and report how they differ",
@@ -27,8 +28,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"hyperprior: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("hyperprior: interrupted.", file=sys.stderr)
+        print("hyperprior: interrupted. The same command resumes from the last finished stage.", file=sys.stderr)
         return 130
+    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
 
 
 class _Version(argparse.Action):
@@ -57,8 +61,17 @@ def _parser() -> argparse.ArgumentParser:
         job = command(name, purpose, _job)
         job.set_defaults(job=name)
         optional: Any = {"nargs": "?", "default": "sine"} if name == "calibrate" else {}
-        job.add_argument("data", metavar="DATA", **optional, help="a CSV file, or a built-in problem: sine, robot-arm")
+        job.add_argument(
+            "data",
+            metavar="DATA",
+            **optional,
+            help="a table (CSV, TSV, text, Excel, Parquet), or a built-in problem: sine, robot-arm",
+        )
         _add_options(job, name)
+
+    compare = command("compare", "rank several nets by their evidence; repeat an option to vary it", _compare)
+    compare.add_argument("data", nargs="+", metavar="DATA", help="a table or built-in problem, or several run folders")
+    _add_options(compare, "compare")
 
     validate = command("validate", "judge your own approximation against a saved reference", _validate)
     validate.add_argument("run", metavar="RUN", help="a run folder that has a reference")
@@ -79,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
         help="(default: the reference, if the run has one)",
     )
     predict.add_argument("--level", type=float, help="the probability inside the interval (default: 0.95)")
+    predict.add_argument("--function", action="store_true", help="add the sd and interval of f, without the noise")
 
     report = command("report", "draw the report again from a saved run", _report)
     report.add_argument("run", metavar="RUN", help="a run folder")
@@ -95,6 +109,8 @@ def _add_options(parser: argparse.ArgumentParser, job: str) -> None:
             argument["action"] = "store_false" if option.default else "store_true"
         elif option.default is not None:
             argument["help"] += f" (default: {JOB_DEFAULTS.get(job, {}).get(option.name, option.default)})"
+        if job == "compare" and option.name in VARIED:
+            argument["action"] = "append"
         parser.add_argument(flag(option), dest=option.name, **argument)
     parser.add_argument("--out", metavar="DIR", help="the run folder (default: a new one under runs/)")
     parser.add_argument("--force", action="store_true", help="replace a run that --out already holds")
@@ -115,6 +131,14 @@ def _job(job: str, data: str, as_json: bool = False, require: Sequence[str] = ()
 
     options.setdefault("out", storage.NewFolder(Path(data).stem))
     return _conclude(getattr(jobs, job)(data, progress=True, **options), as_json, require)
+
+
+def _compare(data: list[str], as_json: bool = False, **options: Any) -> int:
+    from hyperprior import jobs, storage
+
+    options.setdefault("out", storage.NewFolder(f"compare-{Path(data[0]).stem}"))
+    given = data if len(data) > 1 or Path(data[0]).is_dir() else data[0]
+    return _conclude(jobs.compare(given, progress=True, **options), as_json, ())
 
 
 def _validate(run: str, predictions: str, as_json: bool = False, require: Sequence[str] = (), **options: Any) -> int:
@@ -145,9 +169,17 @@ def _conclude(result: Any, as_json: bool, require: Sequence[str]) -> int:
 
 
 def _predict(run: str, rows: str, **options: Any) -> int:
-    from hyperprior.jobs import load_result
+    from hyperprior.jobs import load
 
-    table = load_result(run).predict(rows, **options)
+    result = load(run)
+    if not hasattr(result, "predict"):
+        raise InputError(f"{run} is a calibration, which fits no data of yours and so cannot predict.")
+    if (
+        not result.summary.get("reference", {}).get("certified", True)
+        and options.get("method", "reference") == "reference"
+    ):
+        print("hyperprior: this run's reference is not certified, so these predictions may be wrong.", file=sys.stderr)
+    table = result.predict(rows, **options)
     # A spreadsheet would run a name that begins like a formula.
     table["target"] = table["target"].str.replace(r"^(?=[-=+@\t\r])", "'", regex=True)
     table.to_csv(sys.stdout, index=False)

@@ -3,20 +3,26 @@
 Other keywords are the command line's options, with the same defaults.
 """
 
+from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from hyperprior import storage, validation
+from hyperprior import comparison, storage, validation
 from hyperprior.calibration import Calibration, run_calibration
-from hyperprior.define import define
+from hyperprior.checkpoints import Checkpoints, fingerprint
+from hyperprior.comparison import Comparison
+from hyperprior.define import Definition, define, load_table
+from hyperprior.inference.run import Run
+from hyperprior.inference.workers import Workers
 from hyperprior.models.errors import InputError
 from hyperprior.models.problem import Problem
-from hyperprior.options import read_options
+from hyperprior.options import Options, read_options
 from hyperprior.pipeline import Pipeline
-from hyperprior.record import command, path_or
+from hyperprior.record import command, path_or, preamble, versions
 from hyperprior.reports.terminal import progress_display, understood
 from hyperprior.result import Result
+from hyperprior.saved import Saved
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -45,6 +51,47 @@ def calibrate(X: Any = "sine", y: Any = None, **options: Any) -> Calibration:
     return _perform("calibrate", X, y, **options)
 
 
+def compare(
+    X: Any,
+    y: Any = None,
+    *,
+    out: Destination = None,
+    force: bool = False,
+    progress: bool | None = None,
+    **keywords: Any,
+) -> Comparison:
+    """Rank models by their true evidence, and show whether Laplace's would have chosen alike.
+
+    `hidden`, `groups`, `alpha`, `beta` and `inputs` take lists, and every combination is a model: `hidden=[0, 4,
+    (8, 8)]` is three. In place of data, `X` may be a list of finished runs or their folders.
+    """
+    options, varied = comparison.split_options(keywords)
+    models: Sequence[comparison.Candidate | Run]
+    if y is None and isinstance(X, list | tuple) and all(isinstance(item, Result | str | PathLike) for item in X):
+        if varied:
+            raise InputError(f"Saved runs are compared as they are, so {next(iter(varied))} does not apply.")
+        models = [(item if isinstance(item, Result) else load_result(item))._run for item in X]
+        comparison.check_comparable(models, not options.fast)
+        arguments, data, headline = [path_or(item, "RUN") for item in X], [run.data for run in models], ""
+        identity = [run.summary for run in models]
+    else:
+        models = comparison.candidates(X, y, options, varied)
+        data, identity = [model.definition.data for model in models], []
+        arguments, headline = (
+            [path_or(X, "DATA.csv")],
+            understood(preamble("fit", models[0].definition, options), net=False),
+        )
+        varied["target"] = list(data[0].targets)
+    comparison.prior_probabilities(options, len(models))
+    comparison.data_precision(options, data[0].y)
+    header = {"command": command("compare", arguments, options, varied), "seed": options.seed}
+
+    def work(workers: Workers, kept: Checkpoints) -> Comparison:
+        return comparison.run_comparison(models, options, header, workers, kept)
+
+    return _carry_out(work, fingerprint([header, identity, versions()], data), headline, options, out, force, progress)
+
+
 def validate(
     run: Folder | Result, predictions: Any, *, out: Destination = None, force: bool = False, **keywords: Any
 ) -> Result:
@@ -65,9 +112,14 @@ def validate(
 
 
 def load(run: Folder) -> Any:
-    """Open a saved run: a `Result`, or a `Calibration`."""
+    """Open a saved run: a `Result`, a `Comparison` or a `Calibration`."""
     tree, summary = storage.read_run(Path(run))
-    return Calibration(summary) if tree is None else Result.from_tree(tree)
+    if tree is not None:
+        return Result.from_tree(tree)
+    if summary["job"] == "calibrate":
+        return Calibration(summary)
+    numbers = range(1, len(summary["models"]) + 1)
+    return Comparison(summary, [load_result(Path(run, comparison.MODELS, str(number))) for number in numbers])
 
 
 def load_result(run: Folder) -> Result:
@@ -92,14 +144,14 @@ def build_model(X: Any, y: Any = None, *, form: str = "plain", **options: Any) -
 
     if form not in FORMS:
         raise InputError(f"form must be one of {', '.join(FORMS)}, not {form!r}.")
-    definition = define(X, y, read_options("model", options))
+    definition = _define(X, y, read_options("model", options))
     definition.problem.require_proper()
     return FORMS[form](definition.problem, definition.data)
 
 
 def build_problem(X: Any, y: Any = None, **options: Any) -> Problem:
     """The net, hyperpriors and data in the model's units, for the functions of `closed_form`."""
-    return define(X, y, read_options("model", options)).problem
+    return _define(X, y, read_options("model", options)).problem
 
 
 def _perform(
@@ -114,18 +166,39 @@ def _perform(
 ) -> Any:
     """Run a job, and save it if there is a folder. Whatever can be refused is refused before the work starts."""
     options = read_options(job, keywords)
-    definition = define(X, y, options)
+    definition = _define(X, y, options)
     if job != "fit":
         definition.problem.require_proper()
-    folder = storage.claim(out, force)
-    headline = understood(definition.problem, definition.columns, definition.rows_dropped)
+    description = preamble(job, definition, options)
+
+    def work(workers: Workers, kept: Checkpoints) -> Saved:
+        if job == "calibrate":
+            return run_calibration(definition, options, workers)
+        return Result(Pipeline(job, definition, options, workers, kept).finish())
+
+    key = fingerprint(description, [definition.data])
+    return _carry_out(work, key, understood(description), options, out, force, progress)
+
+
+def _define(X: Any, y: Any, options: Options) -> Definition:
+    return define(load_table(X, y, options), options)
+
+
+def _carry_out[S: Saved](
+    work: Callable[[Workers, Checkpoints], S],
+    key: str,
+    headline: str,
+    options: Options,
+    out: Destination,
+    force: bool,
+    progress: bool | None,
+) -> S:
+    folder = storage.claim(out, force, key)
+    kept = Checkpoints.inside(folder, key)
     with progress_display(headline, progress) as show:
-        result = (
-            run_calibration(definition, options, show)
-            if job == "calibrate"
-            else Result(Pipeline(job, definition, options, show).finish())
-        )
+        result = work(Workers(options.seed, options.cores, show), kept)
         if folder:
             show("Writing the report", None)
-            result.save(folder, force)
+            result.save(folder, force or (kept.folder is not None and kept.folder.exists()))
+            kept.clear()
     return result

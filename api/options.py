@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 DEFAULT_HIDDEN = 8
 METHODS = ("evidence", "exact")
 CONTENDERS = ("averaged", "mixture", "advi")
+VARIED = ("hidden", "groups", "alpha", "beta", "inputs")  # `compare` takes several values of these.
 QUESTIONS = ("hyperparameters", "predictions", "error_bars", "extrapolation", "log_evidence")
 _SPEC = "gamma:SHAPE,RATE, loguniform:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE"
 
@@ -26,8 +27,16 @@ def _option(default: Any, part: str, help: str, **argument: Any) -> Any:
 @dataclass(frozen=True)
 class Options:
     target: str | Sequence[str] | None = _option(
-        None, "model", "the column to predict; repeat it for several", action="append", metavar="COL"
+        None,
+        "model",
+        "the column to predict, by number if there is no header; repeat it for several",
+        action="append",
+        metavar="COL",
     )
+    inputs: str | Sequence[str] | None = _option(
+        None, "model", "the columns to predict from (default: all the others)", action="append", metavar="COLS"
+    )
+    drop: str | Sequence[str] | None = _option(None, "model", "columns to leave out", action="append", metavar="COLS")
     hidden: int | str | Sequence[int] | None = _option(
         None,
         "model",
@@ -67,6 +76,13 @@ class Options:
         action="append",
         metavar="QUESTION=LIMIT",
     )
+    fast: bool = _option(False, "compare", "rank by Laplace's approximation alone, unchecked")
+    prior_odds: str | Sequence[float] | None = _option(
+        None, "compare", "a weight for each model, such as 1,1,2 (default: equal)", metavar="ODDS"
+    )
+    precision: str | float | Sequence[float] | None = _option(
+        None, "compare", "the precision of the targets, for description lengths (default: sd/1000)", metavar="STEP"
+    )
     simulations: int = _option(200, "calibrate", "data sets to simulate", least=20)
 
     def __post_init__(self) -> None:
@@ -87,6 +103,7 @@ class Options:
 PARTS = {
     "model": ("model",),
     "check": ("model", "job", "cores", "test", "fit", "sample", "check", "judge"),
+    "compare": ("model", "job", "cores", "test", "fit", "sample", "compare"),
     "validate": ("test", "cores", "judge"),
     "calibrate": ("model", "job", "cores", "fit", "sample", "calibrate"),
     "sample": ("model", "job", "cores", "test", "sample"),

@@ -6,51 +6,58 @@ from functools import cached_property
 
 from threadpoolctl import threadpool_limits
 
+from hyperprior.checkpoints import Checkpoints
 from hyperprior.define import Definition
-from hyperprior.inference import repairs
-from hyperprior.inference import summary as summarise
+from hyperprior.inference import repairs, summary as summarise
 from hyperprior.inference.budget import error_budget
 from hyperprior.inference.conditions import conditions
 from hyperprior.inference.evidence import EvidenceFit, fit_evidence, rough_fits
 from hyperprior.inference.exact import fit_exact
 from hyperprior.inference.modes import Modes, contenders
 from hyperprior.inference.probes import choose_probes
-from hyperprior.inference.reference import Budget, add_log_evidence, sample_reference
+from hyperprior.inference.reference import Budget, Reference, estimate_log_evidence, resume_reference, sample_reference
+from hyperprior.inference.relevance import relevance
 from hyperprior.inference.run import Run
 from hyperprior.inference.scores import scores
 from hyperprior.inference.sensitivity import sensitivity
 from hyperprior.inference.verdicts import TOLERANCES, Judge
 from hyperprior.inference.warm_up import warm_up_fitting, warm_up_sampling
-from hyperprior.inference.workers import Progress, Workers
+from hyperprior.inference.workers import Workers
 from hyperprior.options import METHODS, Options, read_tolerances
 from hyperprior.record import preamble
 
 
 class Pipeline:
-    """Each stage adds to `run`."""
+    """Each stage adds to `run`, which is then kept as a checkpoint."""
 
-    def __init__(self, job: str, definition: Definition, options: Options, progress: Progress) -> None:
-        self.job, self.options = job, options
+    def __init__(
+        self, job: str, definition: Definition, options: Options, workers: Workers, kept: Checkpoints, name: str = "run"
+    ) -> None:
+        self.job, self.options, self.workers, self.kept, self.name = job, options, workers, kept, name
         self.data, self.problem = definition.data, definition.problem
-        self.workers = Workers(options.seed, options.cores, progress)
-        probes = choose_probes(self.problem.x, self.data.model_test_x, self.workers.rng("probes"))
+        self.budget = Budget(options.chains, options.draws, options.max_draws)
+        probes = choose_probes(self.problem.x, self.data.model_test_x, workers.rng("probes"))
         self.run = Run(self.data, self.problem, probes, None, {}, preamble(job, definition, options))
+        self.reference: Reference | None = None
 
     def finish(self) -> Run:
         stages = {
-            "check": [self.sample, self.approximate, self.diagnose],
-            "sample": [self.sample],
-            "fit": [self.approximate],
+            "check": [self.sample, self.weigh, self.approximate, self.diagnose, self.assess],
+            "sample": [self.sample, self.assess],
+            "fit": [self.approximate, self.assess],
         }[self.job]
+        self.run, done = self.kept.find(self.name) or (self.run, 0)
+        if done:
+            self.workers.progress(f"Resuming after {done} of {len(stages)} stages", None)
         # One BLAS thread, so that sums are taken in the same order on any number of cores.
         with threadpool_limits(1):
             self.workers.progress("Loading the kernels (the first run compiles them)", None)
             warm_up_fitting()
-            for stage in stages:
-                stage()
-            if found := scores(self.run.methods, self.data):
-                self.run.summary["test"] = found
-        return replace(self.run, summary=summarise.plain(self.run.summary))
+            for index in range(done, len(stages)):
+                stages[index]()
+                self.run = replace(self.run, summary=summarise.plain(self.run.summary))
+                self.kept.keep(self.name, self.run, index + 1)
+        return self.run
 
     @cached_property
     def rough(self) -> list[EvidenceFit]:
@@ -58,19 +65,35 @@ class Pipeline:
 
     @cached_property
     def fits(self) -> list[EvidenceFit]:
-        return fit_evidence(self.problem, self.rough, self.options.curvature, self.workers)
+        return fit_evidence(self.problem, [fit.start for fit in self.rough], self.options.curvature, self.workers)
 
     def sample(self) -> None:
-        options = self.options
         warm_up_sampling()
-        budget, started = Budget(options.chains, options.draws, options.max_draws), time.perf_counter()
-        reference = sample_reference(self.problem, self.rough, self.run.probes, budget, self.workers)
-        sampled, extra = time.perf_counter(), {}
-        if self.job == "check" and options.log_evidence:
-            reference, evidence = add_log_evidence(reference, budget, self.workers)
-            extra["log_evidence"] = summarise.of_log_evidence(evidence, self.data, time.perf_counter() - sampled)
-        self.run.summary["reference"] = summarise.of_reference(reference, self.data, sampled - started) | extra
-        self.run = replace(self.run, draws=reference.draws)
+        started = time.perf_counter()
+        self.reference = sample_reference(self.problem, self.rough, self.run.probes, self.budget, self.workers)
+        self.run.summary["reference"] = summarise.of_reference(self.reference, self.data, time.perf_counter() - started)
+        self.run = replace(self.run, draws=self.reference.draws)
+
+    def weigh(self) -> None:
+        """The true log evidence."""
+        assert self.run.draws is not None
+        if not self.options.log_evidence:
+            return
+        warm_up_sampling()
+        reference = self.reference or resume_reference(self.run.draws, self.rough, self.run.probes, self.workers)
+        found, started = self.run.summary["reference"], time.perf_counter()
+        evidence = estimate_log_evidence(reference, self.budget, self.workers)
+        found["log_evidence"] = summarise.of_log_evidence(evidence, self.data, time.perf_counter() - started)
+        if evidence.contradicts_draws:
+            found |= {"certified": False, "reasons": found["reasons"] + evidence.reasons}
+
+    def assess(self) -> None:
+        """Scores on the test rows, and under ARD which inputs matter."""
+        methods = self.run.methods
+        if found := scores(methods, self.data):
+            self.run.summary["test"] = found
+        if methods and self.problem.network.groups == "ard":
+            self.run.summary["relevance"] = relevance(self.problem, next(iter(methods.values())))
 
     def approximate(self) -> None:
         problem, options, fits = self.problem, self.options, self.fits
@@ -119,7 +142,7 @@ class Pipeline:
             summarise.add_budget(run.summary, budget, self.problem)
         best, evidence = self.fits[0], reference.get("log_evidence", {"certified": False})
         log_evidence = evidence["value"] - self.data.log_jacobian if evidence["certified"] else best.one_mode
-        starts = [best, *Modes.among(self.problem, contenders(self.fits)).fits[1:4]]
+        starts = [fit.start for fit in (best, *Modes.among(self.problem, contenders(self.fits)).fits[1:4])]
         verdicts = {name: entry["verdicts"] for name, entry in found.items()}
         run.summary["sensitivity"] = sensitivity(
             run.draws, starts, log_evidence, verdicts, run.probes, tolerances, self.options.curvature, workers

@@ -2,10 +2,13 @@
 
 import shlex
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.metadata import version
 from os import PathLike
 from platform import python_version
 from typing import Any
+
+import numpy as np
 
 from hyperprior.define import Definition
 from hyperprior.options import Options, flag, options_of, spell_tolerances
@@ -28,7 +31,8 @@ def preamble(job: str, definition: Definition, options: Options) -> dict[str, An
         "rows_used": len(data.y),
         "rows_dropped": definition.rows_dropped,
         "model": {
-            "columns": definition.columns,
+            **vars(definition.encoding),
+            "left_out": definition.left_out,
             "inputs": data.inputs,
             "targets": data.targets,
             "hidden": problem.network.hidden,
@@ -39,8 +43,13 @@ def preamble(job: str, definition: Definition, options: Options) -> dict[str, An
             "standardize": bool(options.standardize),
         },
         "approximations": {},
-        "versions": {"python": python_version(), **{name: version(name) for name in _PACKAGES}},
+        "versions": versions(),
     }
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": python_version(), **{name: version(name) for name in _PACKAGES}}
 
 
 def path_or(table: Any, stand_in: str) -> str:
@@ -61,7 +70,11 @@ def command(job: str, arguments: Sequence[str], options: Options, spelt: Mapping
     for option in options_of(job):
         value = getattr(options, option.name)
         if option.name not in spelt:
-            spelt[option.name] = [] if value == option.default else [value]
+            spelt[option.name] = [] if value is None or np.array_equal(value, option.default) else [value]
         for each in spelt[option.name]:
-            words += [flag(option)] if isinstance(option.default, bool) else [flag(option), str(each)]
+            words += (
+                [flag(option)]
+                if isinstance(option.default, bool)
+                else [flag(option), ",".join(map(str, np.ravel(each)))]
+            )
     return shlex.join(words)

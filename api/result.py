@@ -4,17 +4,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import xarray as xr
 
 from hyperprior import storage
-from hyperprior.define import new_inputs
+from hyperprior.encoding import Encoding
 from hyperprior.inference.draws import Draws
-from hyperprior.inference.predictive import Approximation, Predictive, by_rows
+from hyperprior.inference.predictive import Approximation
 from hyperprior.inference.run import Run
 from hyperprior.models.errors import InputError
-from hyperprior.models.types import Floats
+from hyperprior.prediction import prediction_table
 from hyperprior.saved import Saved
 from hyperprior.tree import from_tree, to_tree
 
@@ -52,25 +51,21 @@ class Result(Saved):
             raise InputError("This run has no reference. Make one with `sample` or `check`.")
         return self._run.draws
 
-    def predict(self, X: Any, method: str | None = None, level: float = 0.95) -> pd.DataFrame:
+    def predict(
+        self, X: Any, method: str | None = None, level: float | None = 0.95, function: bool = False
+    ) -> pd.DataFrame:
         """The mean, sd and central interval of a new observation, for each row and target.
 
         `method` is "reference" or one of `approximations`; by default, the first of these that the run has.
+        `function` adds the same for f, without the noise. A `level` of None leaves out the intervals.
         """
-        if not 0 < level < 1:
-            raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
         data, chosen = self._run.data, self._method(method)
-        x = data.x_scale.to_model(new_inputs(X, data.inputs, self.summary["model"]["columns"]))
+        x = data.x_scale.to_model(self._encoding.encode(X))
+        return prediction_table(chosen, x, data.y_scale, data.targets, level, function)
 
-        def read(predictive: Predictive, rows: slice) -> Floats:
-            ends = [data.y_scale.to_user(predictive.quantile(0.5 + side * level / 2)) for side in (-1, 1)]
-            return np.array([data.y_scale.to_user(predictive.mean), data.y_scale.spread * predictive.sd, *ends])
-
-        complete = np.isfinite(x).all(1)
-        values = np.full((4, len(x), len(data.targets)), np.nan)
-        values[:, complete] = by_rows(chosen, x[complete], read)
-        index = pd.MultiIndex.from_product([range(1, len(x) + 1), data.targets], names=["row", "target"])
-        return pd.DataFrame(values.reshape(4, -1).T, index, ["mean", "sd", "lower", "upper"]).reset_index()
+    @property
+    def _encoding(self) -> Encoding:
+        return Encoding.of_model(self.summary["model"])
 
     def _write_numbers(self, folder: Path) -> None:
         storage.write_run(folder, self.idata, self.summary)

@@ -22,7 +22,8 @@ from hyperprior.models.types import Floats
 _SAMPLE = ("chain", "draw")
 
 
-def to_tree(run: Run) -> xr.DataTree:
+def to_tree(run: Run, derived: bool = True) -> xr.DataTree:
+    """Without `derived`, the large groups that follow from the draws are left out."""
     data, draws = run.data, run.draws
     groups: dict[str, dict[str, Any]] = {
         "observed_data": {"y": (("row", "target"), data.y)},
@@ -44,7 +45,16 @@ def to_tree(run: Run) -> xr.DataTree:
             groups["predictions_constant_data"]["y"] = (("row", "target"), data.test_y)
     groups |= {name: _method_group(method, run.problem) for name, method in run.approximations.items()}
     if draws:
-        groups = _sampled_groups(draws, data) | groups
+        count, statistics = run.problem.n_groups, {name: (_SAMPLE, values) for name, values in draws.statistics.items()}
+        sums = {
+            "W": ((*_SAMPLE, "group"), draws.squares[..., :count]),
+            "chi2": ((*_SAMPLE, "target"), draws.squares[..., count:]),
+        }
+        sampled: dict[str, dict[str, Any]] = {
+            "posterior": _method_group(draws, run.problem) | sums,
+            "sample_stats": statistics,
+        }
+        groups = sampled | (_derived_groups(draws, data) if derived else {}) | groups
     labels = {"group": run.problem.network.group_names, "target": data.targets, "input": data.inputs}
     tree = xr.DataTree.from_dict({name: _labelled(variables, labels) for name, variables in groups.items()})
     tree.attrs["summary"] = json.dumps(run.summary)
@@ -71,19 +81,10 @@ def _method_group(method: Approximation, problem: Problem) -> dict[str, Any]:
     raise TypeError(f"No way to save a {type(method).__name__} is defined.")
 
 
-def _sampled_groups(draws: Draws, data: Data) -> dict[str, dict[str, Any]]:
-    count = draws.problem.n_groups
+def _derived_groups(draws: Draws, data: Data) -> dict[str, dict[str, Any]]:
     log_likelihood = draws.problem.pointwise_log_likelihood(draws.w, draws.beta)
     log_likelihood -= np.log(data.y_scale.spread)
-    groups: dict[str, dict[str, Any]] = {
-        "posterior": {
-            **_method_group(draws, draws.problem),
-            "W": ((*_SAMPLE, "group"), draws.squares[..., :count]),
-            "chi2": ((*_SAMPLE, "target"), draws.squares[..., count:]),
-        },
-        "sample_stats": {name: (_SAMPLE, values) for name, values in draws.statistics.items()},
-        "log_likelihood": {"y": ((*_SAMPLE, "row", "target"), log_likelihood)},
-    }
+    groups = {"log_likelihood": {"y": ((*_SAMPLE, "row", "target"), log_likelihood)}}
     if data.model_test_x is not None:
         f = data.y_scale.to_user(draws.f(data.model_test_x))
         groups["predictions"] = {"f": ((*_SAMPLE, "row", "target"), f)}

@@ -13,6 +13,7 @@ import xarray as xr
 from threadpoolctl import threadpool_limits
 
 from hyperprior.define import with_test
+from hyperprior.encoding import Encoding
 from hyperprior.inference import summary as summarise
 from hyperprior.inference.outside import LEAST_DRAWS, Tabulated, checked_array, draws_from_tree, gaussian_from_arrays
 from hyperprior.inference.predictive import Approximation
@@ -25,7 +26,7 @@ from hyperprior.models.data import Data
 from hyperprior.models.errors import InputError
 from hyperprior.models.types import Floats
 from hyperprior.options import Options, read_tolerances
-from hyperprior.tables import find_column, numbers, read_table, require_columns
+from hyperprior.tables import as_frame, find_column, numbers, require_columns
 
 NAME = "yours"
 _FORMS = (
@@ -40,7 +41,7 @@ def prepare(run: Run, predictions: Any, options: Options) -> Run:
         raise InputError("This run has no reference to judge against. Make one with `sample` or `check`.")
     workers, data, probes = Workers(run.summary["seed"]), run.data, run.probes
     if options.test is not None:
-        data = with_test(data, run.summary["model"]["columns"], options.test)
+        data = with_test(data, Encoding.of_model(run.summary["model"]), options.test)
         probes = choose_probes(run.problem.x, data.model_test_x, workers.rng("probes"))
     run = replace(run, data=data, probes=probes)
     approximation = _read(run, _opened(predictions), workers.rng(NAME))
@@ -53,7 +54,7 @@ def judge(run: Run, command: str, options: Options) -> Run:
     assert run.draws is not None
     reference, workers = run.summary["reference"], Workers(run.summary["seed"], options.cores)
     entry: dict[str, Any] = {}
-    summary = {key: value for key, value in run.summary.items() if key not in ("sensitivity", "test")}
+    summary = {key: value for key, value in run.summary.items() if key not in ("sensitivity", "test", "relevance")}
     with threadpool_limits(1):
         tolerances = TOLERANCES | read_tolerances(options.tolerance)
         judged_by = Judge(run.draws, reference["certified"], run.probes, workers, tolerances)
@@ -80,7 +81,7 @@ def _opened(given: Any) -> Any:
                     return dict(arrays)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
-    return read_table(path)
+    return as_frame(path, "predictions", ("mean", "sd"))
 
 
 def _read(run: Run, given: Any, rng: np.random.Generator) -> Approximation:
@@ -103,7 +104,7 @@ def _from_function(run: Run, predict: Callable[[pd.DataFrame], Any]) -> Tabulate
     data = run.data
     x = np.vstack([run.probes.among if data.model_test_x is None else data.model_test_x, run.probes.outside])
     x = x[np.isfinite(x).all(1)]
-    return _tabulated(data, x, predict(pd.DataFrame(data.x_scale.to_user(x), columns=list(data.inputs))))
+    return _tabulated(data, x, predict(Encoding.of_model(run.summary["model"]).decode(data.x_scale.to_user(x))))
 
 
 def _tabulated(data: Data, x: Floats, given: Any) -> Tabulated:

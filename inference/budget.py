@@ -4,11 +4,11 @@ hierarchical posterior → h fixed at the true peak → h fixed at the method's 
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from hyperprior.inference.chains import Chain, collect, extend
+from hyperprior.inference.chains import short_run
 from hyperprior.inference.conditions import density_ratio, effective_draws
 from hyperprior.inference.convergence import assess
 from hyperprior.inference.draws import Draws
@@ -23,7 +23,6 @@ from hyperprior.models.types import Floats
 STEPS = ("fixing", "misestimating", "gaussian")
 _QUESTIONS = ("predictions", "error_bars", "extrapolation")
 _LEAST_ESS = 400
-_CHAINS, _DRAWS, _TUNE = 4, 300, 150
 _MAX_RHAT = 1.1
 
 Step = dict[str, Estimate] | None  # By question. None where a stage's draws did not converge.
@@ -48,15 +47,11 @@ def true_peak(draws: Draws) -> Floats:
 
 def at_fixed_precisions(draws: Draws, h: Floats, probes: Probes, name: str, workers: Workers) -> Draws | None:
     """Draws from p(w | h, D): the reference's own, reweighted, or short new chains if too few of those carry it."""
-    problem, ratio, rng = replace(draws.problem, held=tuple(h)), density_ratio(draws, h), workers.rng(name)
+    problem, ratio, rng = draws.problem.at(h), density_ratio(draws, h), workers.rng(name)
     if effective_draws(ratio) >= _LEAST_ESS:
         kept = draws.resampled(ratio, rng)
         return Draws(problem, kept.w, np.broadcast_to(h, kept.precisions.shape), {})
-    stiffness = np.zeros(problem.n_groups)
-    starts = rng.choice(draws.w.reshape(ratio.size, -1), _CHAINS, p=ratio.ravel() / ratio.size)
-    chains = [Chain(stiffness, problem.position(w, h, stiffness, rng)) for w in starts]
-    own = replace(workers, seed=int(rng.integers(2**62)), progress=lambda _, done: workers.progress(name, done))
-    fixed = collect(problem, extend(problem, chains, _DRAWS, 0.8, 0, own, _TUNE), _DRAWS, own)
+    fixed = short_run(problem, draws, np.zeros(problem.n_groups), name, workers, ratio)
     return fixed if assess(fixed, probes).r_hat < _MAX_RHAT else None
 
 

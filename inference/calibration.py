@@ -93,7 +93,7 @@ def run_trial(problem: Problem, probes: Probes, budget: Budget, restarts: int, c
     with threadpool_limits(1):
         rough = rough_fits(problem, restarts, workers)
         reference = sample_reference(problem, rough, probes, budget, workers)
-        fits = fit_evidence(problem, rough, curvature, workers)
+        fits = fit_evidence(problem, [fit.start for fit in rough], curvature, workers)
         ranks = {
             "reference": simulation.ranks_in_draws(reference.draws, rng),
             "evidence": simulation.ranks_in_gaussian(fits[0].gaussian, fits[0].counts, rng),

@@ -1,6 +1,6 @@
 """Markov chains on the collapsed posterior: starting them, running them on, and collecting their draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import linalg
@@ -15,6 +15,7 @@ from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 _TUNE = 400
+_SHORT_DRAWS, _SHORT_TUNE = 1200, 150
 _RADIAL_WEIGHT = 0.1  # By trial: the ESS is flat from 0.02 to 0.5, and collapses at 0 if noise is tiny.
 
 
@@ -102,6 +103,21 @@ def extend(
 
     workers.progress(stage, 0.0)
     return workers.map(advance, range(len(chains)))
+
+
+def short_run(
+    problem: Problem, near: Draws, stiffness: Floats, name: str, workers: Workers, weights: Floats | None = None
+) -> Draws:
+    """A few hundred draws of a posterior close to that of `near`. Its draws, by `weights`, start the chains."""
+    rng = workers.rng(name)
+    starts = near.resampled(np.ones(near.w.shape[:2]) if weights is None else weights, rng, 1)
+    chains = [
+        Chain(stiffness, problem.position(w, h, stiffness, rng))
+        for w, h in zip(starts.w[:, 0], np.clip(starts.precisions[:, 0], *problem.bounds), strict=True)
+    ]
+    own = replace(workers, seed=int(rng.integers(2**62)), progress=lambda _, done: workers.progress(name, done))
+    draws = _SHORT_DRAWS // len(chains)
+    return collect(problem, extend(problem, chains, draws, 0.8, 0, own, _SHORT_TUNE), draws, own)
 
 
 def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) -> Draws:

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
+from hyperprior.inference.laplace import Laplace
 from hyperprior.models.kernels import net as kernels
 from hyperprior.models.kernels.precision import LOG_2PI
 from hyperprior.models.problem import Problem
@@ -52,8 +53,8 @@ class Expansion:
         """log P(D | h) for the net linearised here: ½ Σ count log(h/2π) − E + ½ ∇EᵀM⁻¹∇E − ½ log det(M/2π)."""
         factor = self.cholesky(h, "gauss-newton")
         gain = linalg.solve_triangular(factor, self.descent(h), lower=True)
-        constant = 0.5 * (self.problem.counts @ np.log(h) - self.problem.y.size * LOG_2PI)
-        return float(constant - self.energy(h) + 0.5 * gain @ gain - np.log(factor.diagonal()).sum())
+        peak = 0.5 * self.problem.counts @ (np.log(h) - LOG_2PI) - self.energy(h) + 0.5 * gain @ gain
+        return Laplace(self.w, peak, factor).log_integral
 
     def descent(self, h: Floats) -> Floats:
         """−∇E = β Jᵀ(y − f) − α w."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from hyperprior.inference.curvature import Expansion, covariance_root
 from hyperprior.inference.gaussian import Gaussian
+from hyperprior.inference.laplace import Laplace
 from hyperprior.inference.optimise import FINE, ROUGH, Optimum, Schedule, settle
 from hyperprior.inference.search import Start, search
 from hyperprior.inference.symmetry import log_copies
@@ -33,6 +34,10 @@ class EvidenceFit:
     symmetry: float  # The log of the number of distinct copies of the mode.
 
     @property
+    def start(self) -> Start:
+        return Start(self.gaussian.w, self.gaussian.h)
+
+    @property
     def gamma(self) -> Floats:
         """Well-determined weights under each α."""
         return self.counts[: len(self.gaussian.alpha)]
@@ -53,17 +58,17 @@ def rough_fits(problem: Problem, restarts: int, workers: Workers) -> list[Eviden
     return ranked(problem, workers.map(lambda start: fit_from(problem, start, workers), starts))
 
 
-def fit_evidence(problem: Problem, rough: list[EvidenceFit], curvature: str, workers: Workers) -> list[EvidenceFit]:
-    """Each rough fit run to full precision, best first. Those with an indefinite Hessian are left out."""
+def fit_evidence(problem: Problem, starts: list[Start], curvature: str, workers: Workers) -> list[EvidenceFit]:
+    """Each start run to full precision, best first. Those with an indefinite Hessian are left out."""
 
-    def finish(fit: EvidenceFit) -> EvidenceFit | None:
+    def finish(start: Start) -> EvidenceFit | None:
         try:
-            return fit_from(problem, Start(fit.gaussian.w, fit.gaussian.h), workers, FINE, curvature)
+            return fit_from(problem, start, workers, FINE, curvature)
         except np.linalg.LinAlgError:
             return None
 
     workers.progress("Fitting the evidence approximation", None)
-    fits = [fit for fit in workers.map(finish, rough) if fit is not None]
+    fits = [fit for fit in workers.map(finish, starts) if fit is not None]
     if not fits:
         raise InputError(
             "The exact Hessian is indefinite at every restart, so there is no Gaussian to fit. "
@@ -128,7 +133,7 @@ def _describe(optimum: Optimum, curvature: str) -> EvidenceFit:
         counts=counts,
         converged=optimum.converged,
         best_fit=float(terms[groups:].sum()),
-        occam=float(terms[:groups].sum() - np.log(factor.diagonal()).sum() + 0.5 * len(at.w) * LOG_2PI),
+        occam=Laplace(at.w, terms[:groups].sum(), factor).log_integral,
         hyperparameters=float((integrated - log_normal(counts)).sum()),
         symmetry=log_copies(problem.network, at.w, at.split(h)[0]),
     )

@@ -11,7 +11,7 @@ from hyperprior.inference.evidence import EvidenceFit, effective_counts
 from hyperprior.inference.gaussian import Gaussian
 from hyperprior.inference.monte_carlo import BATCHES, Estimate, posterior_mean
 from hyperprior.inference.optimise import FINE, ROUGH, Optimum, settle
-from hyperprior.inference.search import Start, same_function_within, separation
+from hyperprior.inference.search import Start, same_function_within
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import LARGEST_PRECISION
 from hyperprior.models.problem import Problem
@@ -50,7 +50,7 @@ def fit_exact(problem: Problem, fits: list[EvidenceFit], curvature: str, workers
     workers.progress("Finding the modes of the closed form", None)
     best, groups = fits[0].gaussian, problem.n_groups
     ceiling = problem.conditional_means(np.zeros(len(problem.priors)))
-    starts = [Start(fit.gaussian.w, fit.gaussian.h) for fit in fits]
+    starts = [fit.start for fit in fits]
     origin = Expansion(problem, 0 * best.w)
     starts.append(Start(origin.w, _conditional_means(origin, best.h)))
     if problem.network.n_weights >= problem.y.size and not problem.beta.fixed:
@@ -113,7 +113,7 @@ def mass_near(mode: Mode, draws: Draws) -> Estimate:
     root = covariance_root(at.cholesky(h, "gauss-newton"))
     gamma = effective_counts(at, h, root, "gauss-newton")[: problem.n_groups].sum()
     fit, beta = problem.y - at.residuals.T, at.split(h)[1]
-    distances = np.array([separation(problem.network.predict(w, problem.x), fit, beta) for w in draws.w])
+    distances = problem.separations(draws.w, fit, beta)
     return posterior_mean((distances < same_function_within(gamma)).astype(float))
 
 

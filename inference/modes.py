@@ -67,8 +67,7 @@ class Modes:
         if len(self.fits) == 1:
             return np.zeros(draws.w.shape[:2], np.int64)
         problem, beta = draws.problem, self.fits[0].gaussian.beta
-        each_chain = (problem.network.predict(w, problem.x) for w in draws.w)
-        return np.array([np.argmin([separation(f, mode, beta) for mode in self.functions], axis=0) for f in each_chain])
+        return np.argmin([problem.separations(draws.w, mode, beta) for mode in self.functions], axis=0)
 
     def all_visited(self, draws: Draws) -> bool:
         """Whether every chain enters every mode again and again, so that its time there is a true weight."""

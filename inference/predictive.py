@@ -1,14 +1,16 @@
 """Predictive distributions at given rows, in the model's units. Arrays are (row, target)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from scipy.special import log_ndtr, logsumexp, ndtr, ndtri
 
+from hyperprior.inference.kernels.compress import BINS, NOISE_CLASSES, compress
 from hyperprior.inference.monte_carlo import BATCHES
+from hyperprior.models.errors import InputError
 from hyperprior.models.types import Floats
 
 
@@ -34,6 +36,12 @@ class Predictive(Protocol):
 
     def batches(self) -> list["Predictive"]:
         """If it is made of Monte Carlo draws, one predictive for each batch of them; else none."""
+
+    def without_noise(self) -> "Predictive":
+        """The distribution of f."""
+
+    def as_few_gaussians(self) -> "MixturePredictive":
+        """A mixture whose arrays all have the shape (component, row, target)."""
 
 
 class Approximation(Protocol):
@@ -64,6 +72,13 @@ class NormalPredictive:
     def batches(self) -> list[Predictive]:
         return []
 
+    def without_noise(self) -> Predictive:
+        return NormalPredictive(self.mean, self.f_sd, self.f_sd)
+
+    def as_few_gaussians(self) -> "MixturePredictive":
+        noise_sd = np.sqrt(np.maximum(self.sd**2 - self.f_sd**2, 0))
+        return MixturePredictive(self.mean[None], noise_sd[None], self.f_sd[None], np.ones_like(self.mean[None]))
+
 
 @dataclass(frozen=True, eq=False)
 class MixturePredictive:
@@ -82,7 +97,27 @@ class MixturePredictive:
 
     @cached_property
     def _sds(self) -> Floats:
-        return self.noise_sd if self.within is None else np.hypot(self.noise_sd, self.within)
+        return np.maximum(self.noise_sd if self.within is None else np.hypot(self.noise_sd, self.within), 1e-100)
+
+    def without_noise(self) -> Predictive:
+        return replace(self, noise_sd=0 * self.noise_sd)
+
+    def as_few_gaussians(self) -> "MixturePredictive":
+        return self._few
+
+    @cached_property
+    def _few(self) -> "MixturePredictive":
+        """Draws that are alike in f and in noise become one Gaussian with their moments."""
+        if self.weights is not None:
+            weights = self.weights if self.weights.ndim > 1 else self.weights[:, None, None]
+            within = np.zeros(1) if self.within is None else self.within
+            return MixturePredictive(*np.broadcast_arrays(self.f, self.noise_sd, within, weights))
+        log_noise = np.log(self._sds[:, 0])
+        classes = NOISE_CLASSES * (log_noise - log_noise.min(0)) / (1.001 * np.ptp(log_noise, axis=0) + 1e-9)
+        count, *sums = compress(self.f, self.mean, self.f_sd, self.noise_sd[:, 0] ** 2, classes.astype(np.int64))
+        gap, square, noise = (values / np.maximum(count, 1) for values in sums)
+        within = np.sqrt(np.maximum(square - gap**2, 0))
+        return MixturePredictive(self.mean + gap, np.sqrt(noise), within, count / len(self.f))
 
     @cached_property
     def mean(self) -> Floats:
@@ -90,7 +125,10 @@ class MixturePredictive:
 
     @cached_property
     def f_sd(self) -> Floats:
-        return np.sqrt(self._average((self.f - self.mean) ** 2 + (0 if self.within is None else self.within**2)))
+        gaps = self.f - self.mean
+        if self.within is None:
+            return np.sqrt(np.einsum("drt,drt->rt", gaps, gaps) / len(gaps))
+        return np.sqrt(self._average(gaps**2 + self.within**2))
 
     @cached_property
     def sd(self) -> Floats:
@@ -105,6 +143,8 @@ class MixturePredictive:
 
     def quantile(self, probability: float) -> Floats:
         """By Newton's method, kept inside a bracket that starts at Cantelli's bounds."""
+        if self.weights is None and len(self.f) > 2 * BINS * NOISE_CLASSES:
+            return self._few.quantile(probability)
         low = self.mean - self.sd * np.sqrt((1 - probability) / probability)
         high = self.mean + self.sd * np.sqrt(probability / (1 - probability))
         y = self.mean + ndtri(probability) * self.sd
@@ -165,6 +205,12 @@ class SamplePredictive:
     def batches(self) -> list[Predictive]:
         return list(map(SamplePredictive, np.array_split(self.y, BATCHES)))
 
+    def without_noise(self) -> Predictive:
+        raise InputError("Draws of new observations do not say what the function is.")
+
+    def as_few_gaussians(self) -> MixturePredictive:
+        return MixturePredictive(self.y, np.zeros_like(self.y[:, :1])).as_few_gaussians()
+
 
 def _log_normal(y: Floats, mean: Floats, sd: Floats) -> Floats:
     return -0.5 * ((y - mean) / sd) ** 2 - np.log(sd * np.sqrt(2 * np.pi))
@@ -183,7 +229,9 @@ def _log_steps(cdf: list[Floats]) -> Floats:
     return np.log(np.maximum(np.diff(cdf, axis=0, prepend=0.0, append=1.0), 1e-300))
 
 
-def by_rows(method: Approximation, x: Floats, read: Callable[[Predictive, slice], Floats]) -> Floats:
+def by_rows(
+    method: Approximation, x: Floats, read: Callable[[Predictive, slice], Floats], each: Callable[..., Any] = map
+) -> Floats:
     """Join what `read` makes of the predictive for each block of rows, along the row axis, in bounded memory."""
-    blocks = [slice(start, start + 256) for start in range(0, max(len(x), 1), 256)]
-    return np.concatenate([read(method.predictive(x[rows]), rows) for rows in blocks], axis=-2)
+    blocks = [slice(start, start + 256) for start in range(0, len(x), 256)]
+    return np.concatenate(list(each(lambda rows: read(method.predictive(x[rows]), rows), blocks)), axis=-2)

@@ -45,7 +45,7 @@ class Reference:
     convergence: Convergence
     modes: Modes
     fits: list[EvidenceFit]  # Every fit that may hold mass.
-    sampler: str  # "nuts" or "tempering"
+    sampler: str  # "nuts", "tempering" or "saved"
     spent: int  # Draws for each chain, discarded ones included.
     tempering: Tempering | None = None
 
@@ -61,7 +61,7 @@ def sample_reference(
 ) -> Reference:
     """Start NUTS at the most different good fits and double the run, or temper if NUTS cannot weigh the modes."""
     problem.require_proper()
-    fits = contenders([*fits, fit_from(problem, all_noise(problem), workers)])
+    fits = _with_all_noise(problem, fits, workers)
     found = Modes.among(problem, fits)
     chains = []
     for index, fit in enumerate(most_different(problem, fits, budget.chains)):
@@ -114,7 +114,20 @@ def _temper(nuts: Reference, probes: Probes, budget: Budget, workers: Workers) -
     )
 
 
-def add_log_evidence(reference: Reference, budget: Budget, workers: Workers) -> tuple[Reference, LogEvidence]:
+def resume_reference(draws: Draws, fits: list[EvidenceFit], probes: Probes, workers: Workers) -> Reference:
+    """Saved draws, with what `estimate_log_evidence` needs to know of them."""
+    fits = _with_all_noise(draws.problem, fits, workers)
+    modes = Modes.among(draws.problem, fits).apart_from(draws)
+    return Reference(replace(draws, statistics=dict(draws.statistics)), assess(draws, probes), modes, fits, "saved", 0)
+
+
+def _with_all_noise(problem: Problem, fits: list[EvidenceFit], workers: Workers) -> list[EvidenceFit]:
+    return contenders([*fits, fit_from(problem, all_noise(problem), workers)])
+
+
+def estimate_log_evidence(
+    reference: Reference, budget: Budget, workers: Workers, wanted_error: float = _WANTED_ERROR
+) -> LogEvidence:
     """Temper until the error of log P(D) is small, or cannot become so within the budget."""
     tempering = reference.tempering
     if tempering is None:
@@ -122,18 +135,19 @@ def add_log_evidence(reference: Reference, budget: Budget, workers: Workers) -> 
     while True:
         if tempering.scans:
             evidence, spent = tempering.log_evidence(), budget.share_spent(tempering)
-            enough = evidence.certified and evidence.se <= (_FAIR_ERROR if spent > 0.15 else _WANTED_ERROR)
+            allowed = max(wanted_error, _FAIR_ERROR) if spent > 0.15 else wanted_error
+            enough = evidence.se <= allowed and not tempering.flow_complaint()
             hopeless = spent > 0.1 and evidence.se * np.sqrt(spent) > 2 * MOST_ERROR
             if enough or hopeless or 1.5 * spent > 1:
                 break
         tempering.extend("Estimating the log evidence")
-    if evidence.certified and reference.sampler == "nuts":
+    if evidence.certified and reference.convergence.certified and reference.sampler != "tempering":
         # Tempering has sampled the posterior a second way, so the two can check each other.
         other = collect(reference.draws.problem, tempering.chains(), budget.kept, workers)
         if name := _disagreement(reference.draws, other):
             reason = f"NUTS and tempering disagree about the posterior mean of log {name}."
-            return reference.with_reason(reason), replace(evidence, reasons=[reason])
-    return reference, evidence
+            return replace(evidence, reasons=[reason], contradicts_draws=True)
+    return evidence
 
 
 def _disagreement(draws: Draws, other: Draws) -> str | None:

@@ -7,14 +7,15 @@ import numpy as np
 from arviz_stats.base import array_stats
 
 from hyperprior.inference.draws import Draws
-from hyperprior.inference.evidence import EvidenceFit, fit_evidence
+from hyperprior.inference.evidence import fit_evidence
 from hyperprior.inference.exact import fit_exact
 from hyperprior.inference.monte_carlo import Estimate, batch_means, jackknife
 from hyperprior.inference.probes import Probes
+from hyperprior.inference.search import Start
 from hyperprior.inference.verdicts import Judge
 from hyperprior.inference.workers import Workers
 from hyperprior.models.closed_form import log_likelihood
-from hyperprior.models.hyperpriors import LARGEST_PRECISION, Flat, Hyperprior, LogUniform, as_hyperprior
+from hyperprior.models.hyperpriors import Hyperprior, as_hyperprior
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -43,17 +44,32 @@ def alternatives(problem: Problem) -> list[tuple[str, Hyperprior]]:
     """For α and for β: the same hyperprior with its cut-offs 100 times farther out, and two in common use."""
     found = []
     for name, own in (("alpha", problem.alpha), ("beta", problem.beta)):
-        others = [as_hyperprior(spec) for spec in _COMMON[name]]
-        if own.upper < LARGEST_PRECISION / 100 and not own.fixed:
-            lower = max(own.lower / 100, 1 / LARGEST_PRECISION)
-            others.insert(0, LogUniform(lower, 100 * own.upper) if own.lower else Flat(100 * own.upper))
+        others = dict.fromkeys([own.widened(), *map(as_hyperprior, _COMMON[name])])
         found += [(name, other) for other in others if other != own and not own.fixed]
     return found
 
 
-def log_weights(draws: Draws, other: Problem) -> Floats:
-    """log p_other(w, D) − log p(w, D), by the closed form. Their mean exp is the ratio of the evidences."""
-    return (other.log_marginals(draws.squares) - draws.log_marginals).sum(-1)
+@dataclass(frozen=True)
+class Reweighting:
+    weights: Floats
+    pareto_k: float | None
+    unknown: str | None
+    log_evidence_change: Estimate | None = None
+
+
+def reweight(draws: Draws, other: Problem, log_evidence: float) -> Reweighting:
+    """Weights p_other(w, D)/p(w, D), by the closed form. Their mean is the ratio of the evidences."""
+    logs = (other.log_marginals(draws.squares) - draws.log_marginals).sum(-1)
+    weights = np.exp(logs - logs.max())
+    # ArviZ negates what it is given.
+    k = None if weights.mean() > 0.9 else float(array_stats.psislw(-logs.ravel())[1])
+    if not (k is None or k <= MAX_PARETO_K) or weights.mean() ** 2 < _LEAST_SHARE * (weights**2).mean():
+        return Reweighting(weights, k, "Its posterior lies where there are too few draws.")
+    log_mean, se = jackknife(np.log, batch_means(weights))
+    change = Estimate(float(log_mean + logs.max()), float(se))
+    if _log_mass_beyond(draws, other) > log_evidence + change.value + np.log(_MOST_UNSEEN):
+        return Reweighting(weights, k, "It gives mass to larger α than any draw has.")
+    return Reweighting(weights, k, None, change)
 
 
 def reweighted(draws: Draws, other: Problem, weights: Floats, rng: np.random.Generator) -> Draws:
@@ -66,7 +82,7 @@ def reweighted(draws: Draws, other: Problem, weights: Floats, rng: np.random.Gen
 
 def sensitivity(
     draws: Draws,
-    starts: list[EvidenceFit],
+    starts: list[Start],
     log_evidence: float,
     verdicts: Mapping[str, Mapping[str, str]],
     probes: Probes,
@@ -81,18 +97,13 @@ def sensitivity(
     def study(choice: tuple[str, Hyperprior]) -> Sensitivity:
         name, prior = choice
         other = replace(draws.problem, alpha=prior) if name == "alpha" else replace(draws.problem, beta=prior)
-        logs = log_weights(draws, other)
-        weights = np.exp(logs - logs.max())
-        # ArviZ negates what it is given.
-        k = None if weights.mean() > 0.9 else float(array_stats.psislw(-logs.ravel())[1])
-        result = Sensitivity(name, str(prior), k)
-        if not (k is None or k <= MAX_PARETO_K) or weights.mean() ** 2 < _LEAST_SHARE * (weights**2).mean():
-            return replace(result, unknown="Its posterior lies where there are too few draws.")
-        change, se = jackknife(np.log, batch_means(weights))
-        change = change + logs.max()
-        if _log_mass_beyond(draws, other) > log_evidence + change + np.log(_MOST_UNSEEN):
-            return replace(result, unknown="It gives mass to larger α than any draw has.")
-
+        found = reweight(draws, other, log_evidence)
+        weights, result = (
+            found.weights,
+            Sensitivity(name, str(prior), found.pareto_k, found.unknown, found.log_evidence_change),
+        )
+        if found.unknown:
+            return result
         fits = fit_evidence(other, starts, curvature, quiet)
         moved = reweighted(draws, other, weights, workers.rng(f"sensitivity {name} {prior}"))
         judge = Judge(moved, True, probes, quiet, tolerances)
@@ -104,13 +115,7 @@ def sensitivity(
             if {verdict, verdicts[method].get(question)} == {"agrees", "differs"}
         }
         shift, shifted = _largest_shift(draws, other, weights)
-        return replace(
-            result,
-            log_evidence_change=Estimate(float(change), float(se)),
-            shift=shift,
-            shifted=shifted,
-            changed=changed,
-        )
+        return replace(result, shift=shift, shifted=shifted, changed=changed)
 
     return workers.map(study, alternatives(draws.problem))
 

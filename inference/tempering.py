@@ -29,6 +29,7 @@ class LogEvidence:
     value: float
     se: float
     reasons: list[str]
+    contradicts_draws: bool = False
 
     @property
     def certified(self) -> bool:

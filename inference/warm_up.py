@@ -25,7 +25,7 @@ def _toy() -> Problem:
 @cache
 def warm_up_fitting() -> None:
     workers = Workers(cores=1)
-    fit_evidence(_toy(), rough_fits(_toy(), 1, workers), "gauss-newton", workers)
+    fit_evidence(_toy(), [rough_fits(_toy(), 1, workers)[0].start], "gauss-newton", workers)
 
 
 @cache

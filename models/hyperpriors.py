@@ -43,6 +43,20 @@ class Hyperprior:
         log_normaliser = precision.log_gamma_integral(*numbers) if self.proper and not self.fixed else 0.0
         return np.array([*numbers, log_normaliser])
 
+    def scaled(self, factor: float) -> "Hyperprior":
+        """The hyperprior of factor × h, which for α makes the weights √factor times smaller."""
+        if self.rate:
+            return Gamma(self.shape, _allowed(self.rate / factor))
+        lower, upper = _allowed(factor * self.lower), _allowed(factor * self.upper)
+        return Fixed(lower) if lower == upper else LogUniform(lower, upper) if self.lower else Flat(upper)
+
+    def widened(self) -> "Hyperprior":
+        """With any cut-offs 100 times farther out."""
+        if self.fixed or self.upper == math.inf:
+            return self
+        upper = _allowed(100 * self.upper)
+        return LogUniform(_allowed(self.lower / 100), upper) if self.lower else Flat(upper)
+
     def log_density(self, log_h: ArrayLike) -> Floats:
         """The log density of log h: a log h − b h − log Z inside the bounds."""
         log_h = np.asarray(log_h, float)
@@ -93,6 +107,10 @@ class Hyperprior:
     def _integrate_out(self, count: float, squares: ArrayLike) -> Floats:
         squares = np.array(squares, float)
         return precision.integrate_out_each(self.line, float(count), squares.ravel()).reshape(3, *squares.shape)
+
+
+def _allowed(number: float) -> float:
+    return float(f"{min(max(number, 1 / LARGEST_PRECISION), LARGEST_PRECISION):.12g}")
 
 
 def _spell(name: str, *numbers: float) -> str:

@@ -62,6 +62,13 @@ class Problem:
             for name in names
         ]
 
+    def on_rows(self, rows: Ints) -> "Problem":
+        """The same model, in the same units, for some of the rows."""
+        return replace(self, x=self.x[rows], y=self.y[rows])
+
+    def at(self, h: Floats) -> "Problem":
+        return replace(self, held=tuple(h))
+
     @property
     def proper(self) -> bool:
         return self.alpha.proper and self.beta.proper
@@ -87,6 +94,10 @@ class Problem:
         pieces = np.array_split(lines, 1 + len(lines) * self.y.size // 4_000_000)
         chi2 = np.concatenate([((self.network.predict(part, self.x) - self.y) ** 2).sum(1) for part in pieces])
         return np.concatenate([w**2 @ self.network.membership, chi2.reshape(*w.shape[:-1], -1)], axis=-1)
+
+    def separations(self, w: Floats, f: Floats, beta: Floats) -> Floats:
+        """Σ β (f(w) − f)² over the training rows, for weights of shape (..., weight), in bounded memory."""
+        return replace(self, y=f).squares(w)[..., self.n_groups :] @ beta
 
     def pointwise_log_likelihood(self, w: Floats, beta: Floats) -> Floats:
         """log N(y | f, 1/β): (..., row, target)."""

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import arviz_plots as azp
@@ -110,7 +109,7 @@ def _replications(run: Run) -> xr.DataTree:
     rows = rng.permutation(len(data.y))[:_MOST_ROWS]
     stride = max(1, run.draws.w.shape[1] // 500)
     w, beta = run.draws.w[:, ::stride], run.draws.beta[:, ::stride]
-    problem = replace(run.problem, x=run.problem.x[rows], y=run.problem.y[rows])
+    problem = run.problem.on_rows(rows)
     f = problem.network.predict(w, problem.x)
     groups = {
         "posterior_predictive": data.y_scale.to_user(f + rng.normal(size=f.shape) / np.sqrt(beta[:, :, None])),

@@ -5,7 +5,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hyperprior.inference.run import Run
-from hyperprior.reports import causes, evidence, precisions, predictions, wording
+from hyperprior.reports import causes, comparison, evidence, precisions, predictions, ranking, wording
 from hyperprior.reports.advice import advice
 from hyperprior.reports.style import COLOURS, house_style
 
@@ -35,7 +35,15 @@ def render_calibration(summary: dict[str, Any]) -> str:
     return _fill("calibration.html", summary, pictures)
 
 
-def _fill(template: str, summary: dict[str, Any], pictures: Any) -> str:
+def render_comparison(summary: dict[str, Any]) -> str:
+    with house_style():
+        pictures = comparison.pictures(summary)
+    return _fill(
+        "comparison.html", summary, pictures, conclusions=ranking.conclusions(summary), ranking=ranking.table(summary)
+    )
+
+
+def _fill(template: str, summary: dict[str, Any], pictures: Any, **more: Any) -> str:
     environment = Environment(
         loader=PackageLoader("hyperprior.reports"),
         autoescape=True,
@@ -44,5 +52,5 @@ def _fill(template: str, summary: dict[str, Any], pictures: Any) -> str:
         lstrip_blocks=True,
     )
     environment.globals["with_error"] = wording.with_error
-    values = {"summary": summary, "model": summary["model"], "pictures": pictures}
+    values = {"summary": summary, "model": summary.get("model"), "pictures": pictures, **more}
     return environment.get_template(template).render(words=wording, advice=advice, colours=COLOURS, **values)

@@ -1,57 +1,66 @@
 """Progress and results in a terminal or a notebook. Users' names are only ever printed as plain `Text`."""
 
 import io
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
-from rich.progress import BarColumn, TextColumn, TimeElapsedColumn
-from rich.progress import Progress as Bar
+from rich.progress import BarColumn, Progress as Bar, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
 from hyperprior.inference.workers import Progress
-from hyperprior.models.problem import Problem
-from hyperprior.reports import wording
+from hyperprior.reports import ranking, wording
 from hyperprior.reports.advice import advice
 
 _STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
 
 
-def understood(problem: Problem, columns: list[str], rows_dropped: int) -> str:
-    network = problem.network
-    shown = ", ".join(network.inputs[:12]) + (", …" if len(network.inputs) > 12 else "")
-    constant = [name for name in columns if name not in network.inputs]
-    return (
-        f"{len(problem.y):,} rows"
-        + (f" ({rows_dropped:,} more dropped for missing values)" if rows_dropped else "")
-        + f"; {shown} → {', '.join(network.targets)}; a {network} net with {network.n_weights:,} weights."
-        + (f" Left out as constant: {', '.join(constant)}." if constant else "")
-    )
+def understood(summary: dict[str, Any], net: bool = True) -> str:
+    model, dropped = summary["model"], summary["rows_dropped"]
+    inputs = [
+        f"{name} ({'/'.join(model['categories'][name])})" if name in model["categories"] else name
+        for name in model["used"]
+    ]
+    lines = [
+        f"Rows: {summary['rows_used']:,}" + (f" ({dropped:,} more dropped for missing values)" if dropped else ""),
+        f"Inputs: {', '.join(inputs[:30])}" + (f" and {len(inputs) - 30} more" if len(inputs) > 30 else ""),
+        f"Targets: {', '.join(model['targets'])}",
+        *([f"Left out: {wording.left_out(model)}"] if model["left_out"] else []),
+        *([f"Weights: {model['weights']:,} in a {wording.shape(model)} net"] if net else []),
+    ]
+    return "\n".join(lines)
 
 
 @contextmanager
 def progress_display(headline: str, wanted: bool | None) -> Iterator[Progress]:
-    """Show progress on standard error: a bar in a terminal, a line a stage in a log. None means terminals only."""
+    """Show progress on standard error: a bar in a terminal, a line a stage in a log. None spares logs."""
     console = Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
-    live = console.is_terminal or console.is_jupyter
-    if not (live if wanted is None else wanted):
+    live = console.is_terminal and not console.is_jupyter
+    if not (live or console.is_jupyter if wanted is None else wanted):
         yield lambda stage, fraction: None
         return
-    console.print(Text(headline))
+    if headline:
+        console.print(Text(headline))
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
     with Bar(*columns, console=console, transient=True, disable=not live) as bar:
         task, current = bar.add_task("", total=None), ""
+        lock = threading.Lock()  # Every worker reports.
 
         def update(stage: str, fraction: float | None) -> None:
+            with lock:
+                advance(stage, fraction)
+
+        def advance(stage: str, fraction: float | None) -> None:
             nonlocal task, current
             if stage != current:
+                if not live and stage.split(":")[0] != current.split(":")[0]:
+                    console.print(stage.split(":")[0])
                 bar.remove_task(task)
                 task, current = bar.add_task(stage, total=None if fraction is None else 1.0), stage
-                if not live:
-                    console.print(stage)
             if fraction is not None:
                 bar.update(task, completed=fraction)
 
@@ -79,6 +88,8 @@ def _recorded(summary: dict[str, Any]) -> Console:
 def _result(summary: dict[str, Any]) -> Group:
     if summary["job"] == "calibrate":
         return _calibration(summary["calibration"])
+    if summary["job"] == "compare":
+        return Group(Text(" ".join(ranking.conclusions(summary))), _plain_table(ranking.table(summary)))
     parts: list[RenderableType] = []
     if reference := summary.get("reference"):
         state = ("certified", _STYLES["agrees"]) if reference["certified"] else ("NOT certified", _STYLES["differs"])
@@ -92,7 +103,9 @@ def _result(summary: dict[str, Any]) -> Group:
     for method, found in wording.contenders(summary).items():
         sound = [question for question, verdict in found["verdicts"].items() if verdict == "agrees"]
         parts.append(Text(f"{wording.METHOD_NAMES[method]} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
-    parts.append(_verdicts(summary) if summary["job"] in ("check", "validate") else _values(summary))
+    parts.append(
+        _verdicts(summary) if summary["job"] in ("check", "validate") else _plain_table(wording.value_table(summary))
+    )
     return Group(*parts)
 
 
@@ -125,8 +138,8 @@ def _verdicts(summary: dict[str, Any]) -> Table:
     return table
 
 
-def _values(summary: dict[str, Any]) -> Table:
-    header, *rows = wording.value_table(summary)
+def _plain_table(lines: list[list[str]]) -> Table:
+    header, *rows = lines
     table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_header=bool(rows))
     for row in rows:
         table.add_row(*map(Text, row))

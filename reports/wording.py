@@ -166,6 +166,14 @@ def calibration_status(method: str, calibration: dict[str, Any]) -> str:
     return text
 
 
+def shape(model: dict[str, Any]) -> str:
+    return "-".join(map(str, [len(model["inputs"]), *model["hidden"], len(model["targets"])]))
+
+
+def left_out(model: dict[str, Any]) -> str:
+    return ", ".join(f"{name or 'the unnamed column'} ({why})" for name, why in model["left_out"].items())
+
+
 def names(methods: Iterable[str]) -> list[str]:
     return [METHOD_NAMES[method] for method in methods]
 
@@ -180,6 +188,8 @@ def cautions(summary: dict[str, Any]) -> list[str]:
         f"{name} presses against the {end} end of its hyperprior, so the result depends on that bound."
         for name, end in summary.get("reference", {}).get("at_bounds", {}).items()
     ]
+    if idle := [name for name, found in summary.get("relevance", {}).items() if not found["relevant"]]:
+        notes.append(f"ARD finds these inputs irrelevant: {', '.join(idle)}.")
     reference = summary.get("reference", {})
     heavy = [mode["mass"] for mode in reference.get("modes", []) if mode["mass"]["value"] >= 0.01]
     if len(heavy) > 1 and reference["certified"]:

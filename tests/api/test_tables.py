@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, strategies as st
+from hypothesis.extra.numpy import arrays
 
 import hyperprior as hp
 
@@ -28,6 +30,12 @@ def read(tmp_path, text, target="y"):
         "Trial results\n\n" + CLEAN,
         "Trial results,,\n" + CLEAN,
         "# made in May, by hand\n" + CLEAN,
+        CLEAN.replace(",", "   "),
+        CLEAN.replace(",", "|").replace("-", "−"),
+        "Results, May 2024\n" + CLEAN,
+        "id,a,b,y\n1,1.5,2,3.25\n2,-2.5,1,0.5\n3,0.25,7,1\n",
+        "car,a,b,y\nMini,1.5,2,3.25\nVan,-2.5,1,0.5\nBus,0.25,7,1\n",
+        'a,b,y\n"1,5",2,"3,25"\n"-2,5",1,"0,5"\n"0,25",7,1\n',
         CLEAN + "4,NA,1\n5,1,\n",
         '"","a","b","y"\n"1",1.5,2,3.25\n"2",-2.5,1,0.5\n"3",0.25,7,1\n',
     ],
@@ -43,13 +51,19 @@ def test_ordinary_variants_read_alike(tmp_path, text):
     [
         ("", "no rows"),
         ("a,y\n", "no rows"),
-        ("1,2\n3,4\n5,6\n", "no header"),
+        ("1,2\n3,4\n5,6\n", "no header, so the columns are: 1, 2"),
         (CLEAN.replace("7", "seven"), "'b' holds 'seven' in row 3"),
         (CLEAN.replace("7", "inf"), "'b' holds 'inf' in row 3"),
         (CLEAN.replace("b", "a"), "named 'a'"),
         (CLEAN.replace("y", "z"), "no column 'y'. The columns are: a, b, z"),
-        (CLEAN + "1,2,3,4\n", "Row 4 .* has 4 values"),
+        (CLEAN + "1,2,3,4\n", "Line 5 .* has a value, '4', under no column name"),
         ("a;y\n1,200;1\n3,400;2\n", "'1,200'"),
+        ("a;y\n1.234;1,5\n3;2,5\n", "mixes decimal commas and points.*'1.234'"),
+        ("a,y\n2024-01-02,1\n2024-01-03,2\n2024-02-01,4\n", "'a' holds '2024-01-02' in row 1.*a date.*--drop"),
+        ("y,a\n1,3/1/24\n2,4/1/24\n", "a date"),
+        ("a,y\n12%,1\n15%,2\n12%,4\n", "not a plain number"),
+        ("y,note\n" + "".join(f"{i},remark {i}\n" for i in range(12)), "'note'.*12 different values"),
+        ("a,y\n1,low\n2,high\n", "'y' holds 'low' in row 1"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("a,y\n1,2\n", "At least 2 rows"),
     ],
@@ -86,6 +100,10 @@ def test_a_constant_input_is_left_out_only_when_standardising():
         (("sine",), {"hidden": "8,0"}, "layer widths"),
         (("sine",), {"hidden": 10**6}, "limit"),
         (("sine",), {"groups": "each"}, "single, layer, ard"),
+        (("sine",), {"drop": "z"}, "no column 'z'"),
+        (([1, np.inf, 3], [1, 2, 3]), {}, "'inf' in row 2"),
+        (([1, 2, 3e12], [1, 2, 3]), {"standardize": False}, "too large"),
+        ((np.arange(100_001), np.arange(100_001)), {}, "limit is 100,000"),
         (("sinus",), {}, "built-in problems are sine and robot-arm"),
     ],
 )
@@ -97,3 +115,63 @@ def test_unusable_arguments_name_the_cause(arguments, options, message):
 def test_a_mistyped_keyword_lists_the_options():
     with pytest.raises(TypeError, match=r"'hiden'.*hidden"):
         hp.check("sine", hiden=3)
+
+
+def test_excel_parquet_and_headerless_files_read_alike(tmp_path):
+    expected, frame = read(tmp_path, CLEAN), pd.read_csv(tmp_path / "table.csv")
+    frame.to_parquet(tmp_path / "t.parquet")
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        frame.to_excel(book, index=False, startrow=2, startcol=1)
+        book.sheets["Sheet1"]["A1"] = "A title"
+    frame.to_csv(tmp_path / "t.dat", sep=" ", header=False, index=False)
+    for name, target in (("t.parquet", "y"), ("t.xlsx", "Y"), ("t.dat", 3)):
+        problem = hp.build_problem(tmp_path / name, target=target, standardize=False)
+        np.testing.assert_array_equal(np.hstack([problem.x, problem.y]), np.hstack([expected.x, expected.y]))
+    (tmp_path / "t.xlsx").write_text("not a workbook")
+    with pytest.raises(hp.InputError, match="Cannot read"):
+        hp.build_problem(tmp_path / "t.xlsx", target="y")
+
+
+@given(
+    arrays(float, st.tuples(st.integers(2, 6), st.just(3)), elements=st.floats(-1e6, 1e6)),
+    st.sampled_from([(",", "."), (";", "."), (";", ","), ("\t", "."), ("\t", ","), (" ", ".")]),
+    st.sampled_from(["", "A title\n", "# a comment, with; marks\n\n"]),
+)
+def test_any_numbers_survive_any_spelling(tmp_path_factory, values, marks, title):
+    values[0, 0] = 0.5  # Something must show which mark is the decimal one.
+    text = pd.DataFrame(values, columns=["a", "b", "y"]).to_csv(sep=marks[0], decimal=marks[1], index=False)
+    problem = read(tmp_path_factory.mktemp("table"), (title if marks[0] != " " else "") + text)
+    np.testing.assert_array_equal(np.hstack([problem.x, problem.y]), values)
+
+
+ANIMALS = pd.DataFrame(
+    {
+        "kind": ["cat", "Dog ", "dog", "None", "cat", None, "None", "dog"],
+        "sex": list("fmfmmfff"),
+        "age": [1, 2, 3, 4, 5, 6, 7, np.nan],
+        "y": [1.0, 5.1, 4.9, 9.0, 1.2, 3.0, 9.1, 5.0],
+    }
+)
+
+
+def test_categories_are_encoded_and_dropped_rows_counted_everywhere(tmp_path, capsys):
+    ANIMALS.to_csv(tmp_path / "animals.csv", index=False)
+    result = hp.fit(tmp_path / "animals.csv", target="y", hidden=0, out=tmp_path / "run", progress=True)
+    assert result.summary["model"]["inputs"] == ["kind=cat", "kind=Dog", "kind=None", "sex=m", "age"]
+    assert (result.summary["rows_used"], result.summary["rows_dropped"]) == (6, 2)
+    assert "2 more dropped" in capsys.readouterr().err
+    assert "2 more dropped" in (tmp_path / "run" / "report.html").read_text()
+
+    loaded = hp.load(tmp_path / "run")
+    new = pd.DataFrame({"AGE": [3, 3, 3], "sex": ["f", "f", None], "kind": ["DOG", "cat", "cat"]})
+    np.testing.assert_allclose(loaded.predict(new)["mean"], [5, 1, np.nan], atol=0.3)
+    with pytest.raises(hp.InputError, match="'kind' holds 'eel' in row 1, a category that was not in training"):
+        loaded.predict(new.assign(kind="eel"))
+    with pytest.raises(hp.InputError, match="no column 'sex'"):
+        loaded.predict(new.drop(columns="sex"))
+
+
+@pytest.mark.parametrize("choice", [{"inputs": "sex,age"}, {"inputs": ["Age", "sex"]}, {"drop": "kind"}])
+def test_columns_can_be_chosen(choice):
+    problem = hp.build_problem(ANIMALS, target="y", **choice)
+    assert (problem.network.inputs, len(problem.y)) == (("sex=m", "age"), 7)

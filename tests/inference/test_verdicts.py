@@ -3,8 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
+from hypothesis import given, strategies as st
 from scipy import stats
 
 import hyperprior as hp
@@ -102,3 +101,12 @@ def test_probes_leave_the_data_along_one_numeric_input_only(rows, seed):
     assert beyond.max() <= 0.25
     assert ((x.min(0) <= probes.among) & (probes.among <= x.max(0))).all()
     assert set(probes.among[:, 2]) | set(probes.outside[:, 2]) <= {0, 1}
+
+
+@given(st.sampled_from([0.001, 0.025, 0.5, 0.975]), st.floats(-3, 1), st.sampled_from([2, 50]), st.integers(0, 99))
+def test_quantiles_of_many_draws_stay_close_after_compression(probability, log_noise, degrees, seed):
+    rng = np.random.default_rng(seed)
+    f, noise = rng.standard_t(degrees, (4000, 1, 1)), np.exp(log_noise + rng.normal(0, 0.3, (4000, 1, 1)))
+    reached = stats.norm.cdf(MixturePredictive(f, noise).quantile(probability), f, noise).mean()
+    # The draws themselves place a quantile no better than this.
+    assert abs(reached - probability) < np.sqrt(probability * (1 - probability) / 4000)

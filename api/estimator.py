@@ -1,0 +1,78 @@
+"""The net as a scikit-learn estimator."""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from hyperprior import jobs
+from hyperprior.models.errors import InputError
+from hyperprior.models.hyperpriors import Hyperprior
+from hyperprior.options import DEFAULT_HIDDEN, METHODS, Options, options_of
+
+
+class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
+    """A Bayesian tanh net. `method` is "evidence", "exact" or "mcmc"; the rest are the options of `hp.fit`.
+
+    After `fit`, `result_` is the `Result`. With "mcmc", draws that are not certified give a `ConvergenceWarning`.
+    """
+
+    def __init__(
+        self,
+        hidden: int | str | Sequence[int] = DEFAULT_HIDDEN,
+        *,
+        method: str = Options.method,
+        alpha: str | Hyperprior = Options.alpha,
+        beta: str | Hyperprior = Options.beta,
+        groups: str = Options.groups,
+        standardize: bool = Options.standardize,
+        restarts: int = Options.restarts,
+        curvature: str = Options.curvature,
+        chains: int = Options.chains,
+        draws: int = Options.draws,
+        max_draws: int = Options.max_draws,
+        seed: int = Options.seed,
+        cores: int | None = Options.cores,
+    ) -> None:
+        self.hidden = hidden
+        self.method = method
+        self.alpha = alpha
+        self.beta = beta
+        self.groups = groups
+        self.standardize = standardize
+        self.restarts = restarts
+        self.curvature = curvature
+        self.chains = chains
+        self.draws = draws
+        self.max_draws = max_draws
+        self.seed = seed
+        self.cores = cores
+
+    def fit(self, X: Any, y: Any) -> "BayesianMLPRegressor":
+        if self.method not in (*METHODS, "mcmc"):
+            raise InputError(f"method must be one of {', '.join(METHODS)}, mcmc, not {self.method!r}.")
+        X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True, ensure_min_samples=2)
+        job = "sample" if self.method == "mcmc" else "fit"
+        known = {option.name for option in options_of(job)}
+        options = {name: value for name, value in self.get_params().items() if name in known}
+        self.result_ = getattr(jobs, job)(X, y, progress=False, **options)
+        self._target_shape = y.shape[1:]
+        if reasons := self.result_.summary.get("reference", {}).get("reasons"):
+            warnings.warn(f"The draws are not certified. {' '.join(reasons)}", ConvergenceWarning, stacklevel=2)
+        return self
+
+    def predict(self, X: Any, return_std: bool = False) -> Any:
+        """The predictive mean, and on request the sd of a new observation."""
+        check_is_fitted(self)
+        X = validate_data(self, X, dtype=float, reset=False)
+        table = self.result_.predict(X, level=None)
+        mean, sd = (table[name].to_numpy(copy=True).reshape(len(X), *self._target_shape) for name in ("mean", "sd"))
+        return (mean, sd) if return_std else mean
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags

@@ -1,0 +1,76 @@
+"""Predicting rows that a model has not seen: leave-one-out, and α chosen by cross-validation."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from arviz_base import from_dict
+from arviz_stats import loo
+from scipy.special import logsumexp
+
+from hyperprior.inference.chains import short_run
+from hyperprior.inference.curvature import Expansion
+from hyperprior.inference.draws import Draws
+from hyperprior.inference.gaussian import Gaussian
+from hyperprior.inference.optimise import ROUGH, settle
+from hyperprior.inference.workers import Workers
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
+
+_MOST_REFITS = 8
+_FOLDS = 5
+_FACTORS = 10.0 ** np.arange(-3, 3.1, 0.5)
+
+
+@dataclass(frozen=True)
+class LeaveOneOut:
+    pointwise: Floats  # log P(row | the other rows), in the model's units.
+    worst_k: float
+    refitted: int  # Rows whose Pareto k was bad.
+    refits: int  # If fewer than that, those rows were left out in folds.
+
+
+def leave_one_out(draws: Draws, stiffness: Floats, workers: Workers) -> LeaveOneOut:
+    """ArviZ's PSIS-LOO over whole rows. Where its Pareto k is bad, the model is sampled again without the row."""
+    problem, stride = draws.problem, max(1, draws.w.shape[0] * draws.w.shape[1] // 4000)
+    log_likelihood = problem.pointwise_log_likelihood(draws.w[:, ::stride], draws.beta[:, ::stride]).sum(-1)
+    tree = from_dict({"posterior": {"total": log_likelihood.sum(-1)}, "log_likelihood": {"y": log_likelihood}})
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Estimated shape parameter")  # The refits below are the remedy.
+        smoothed = loo(tree, pointwise=True)
+    pointwise, k = smoothed.elpd_i.values.copy(), smoothed.pareto_k.values
+    bad = np.flatnonzero(~(k <= smoothed.good_k))
+    folds = [bad[i::_MOST_REFITS] for i in range(min(len(bad), _MOST_REFITS))]
+    for index, fold in enumerate(folds):
+        kept = np.setdiff1d(np.arange(len(k)), fold)
+        refit = short_run(problem.on_rows(kept), draws, stiffness, f"Leaving rows out, {index + 1}", workers)
+        logs = problem.on_rows(fold).pointwise_log_likelihood(refit.w, refit.beta).sum(-1)
+        pointwise[fold] = logsumexp(logs, axis=(0, 1)) - np.log(logs[..., 0].size)
+    return LeaveOneOut(pointwise, float(k.max()), len(bad), len(folds))
+
+
+@dataclass(frozen=True)
+class AlphaCurve:
+    """Held-out error of the most probable weights as α moves from α′, with β held at β′."""
+
+    factors: Floats  # α/α′. Every α is scaled alike.
+    error: Floats  # Mean of β′ (y − f)²: 1 is the noise level.
+    se: Floats
+    best_factor: float
+
+
+def cross_validate_alpha(problem: Problem, gaussian: Gaussian, workers: Workers) -> AlphaCurve:
+    rows, middle = len(problem.y), len(_FACTORS) // 2
+    order, errors = workers.rng("folds").permutation(rows), np.empty((len(_FACTORS), rows))
+    for fold in np.array_split(order, min(_FOLDS, rows)):
+        training = problem.on_rows(np.setdiff1d(order, fold))
+        # Each fit starts from its neighbour's, outwards from α′, so that it stays in one basin.
+        for indices in (range(middle, len(_FACTORS)), range(middle - 1, -1, -1)):
+            w = gaussian.w
+            for i in indices:
+                h = np.concatenate([_FACTORS[i] * gaussian.alpha, gaussian.beta])
+                w = settle(Expansion(training.at(h), w), h, lambda at, h: h, ROUGH, workers.check).at.w
+                residuals = problem.network.predict(w, problem.x[fold]) - problem.y[fold]
+                errors[i, fold] = (gaussian.beta * residuals**2).mean(1)
+    error = errors.mean(1)
+    return AlphaCurve(_FACTORS, error, errors.std(1, ddof=1) / np.sqrt(rows), float(_FACTORS[error.argmin()]))
