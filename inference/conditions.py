@@ -48,9 +48,13 @@ class Distance:
 def distance(draws: Draws, h: Floats) -> Distance:
     """What fixing h costs in weight space: TV = ½ mean|r − 1| and KL(q ‖ p) = mean(r log r)."""
     r = density_ratio(draws, h)
-    # Leaving out a batch changes the normalisation of r too; to first order that scales the part above 1.
+
+    def measures(means: Floats) -> Floats:
+        total = max(means[1], 1e-300)  # Leaving out a batch changes the normalisation of r too.
+        return np.array([means[0] / total - means[2], means[3] / total - np.log(total)])
+
     above = np.stack([batch_means(values) for values in (r * (r > 1), r, (r > 1).astype(float), xlogy(r, r))], axis=1)
-    (tv, kl), (tv_se, kl_se) = jackknife(lambda m: np.array([m[0] / m[1] - m[2], m[3] / m[1] - np.log(m[1])]), above)
+    (tv, kl), (tv_se, kl_se) = jackknife(measures, above)
     return Distance(
         Estimate(float(np.clip(tv, 0, 1)), float(tv_se)),
         Estimate(max(float(kl), 0.0), float(kl_se)),

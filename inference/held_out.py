@@ -45,8 +45,16 @@ def leave_one_out(draws: Draws, stiffness: Floats, workers: Workers) -> LeaveOne
         kept = np.setdiff1d(np.arange(len(k)), fold)
         refit = short_run(problem.on_rows(kept), draws, stiffness, f"Leaving rows out, {index + 1}", workers)
         logs = problem.on_rows(fold).pointwise_log_likelihood(refit.w, refit.beta).sum(-1)
-        pointwise[fold] = logsumexp(logs, axis=(0, 1)) - np.log(logs[..., 0].size)
+        if len(fold) == 1:
+            # E_without[√L]/E_with[1/√L] meets halfway, where the plain mean of L would miss an outlier's tail.
+            pointwise[fold] = _log_mean_exp(logs / 2) - _log_mean_exp(-log_likelihood[..., fold] / 2)
+        else:
+            pointwise[fold] = _log_mean_exp(logs)
     return LeaveOneOut(pointwise, float(k.max()), len(bad), len(folds))
+
+
+def _log_mean_exp(logs: Floats) -> Floats:
+    return logsumexp(logs, axis=(0, 1)) - np.log(logs[..., 0].size)
 
 
 @dataclass(frozen=True)

@@ -137,8 +137,8 @@ def estimate_log_evidence(
             evidence, spent = tempering.log_evidence(), budget.share_spent(tempering)
             allowed = max(wanted_error, _FAIR_ERROR) if spent > 0.15 else wanted_error
             enough = evidence.se <= allowed and not tempering.flow_complaint()
-            hopeless = spent > 0.1 and evidence.se * np.sqrt(spent) > 2 * MOST_ERROR
-            if enough or hopeless or 1.5 * spent > 1:
+            hopeless = spent > 0.25 and evidence.se * np.sqrt(spent) > 3 * MOST_ERROR
+            if enough or hopeless or spent > 0.85:
                 break
         tempering.extend("Estimating the log evidence")
     if evidence.certified and reference.convergence.certified and reference.sampler != "tempering":

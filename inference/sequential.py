@@ -17,7 +17,7 @@ from hyperprior.models.types import Floats, Ints
 
 _SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
 _ROUGH_BUDGET = Budget(chains=2, draws=200, max_draws=200)
-_ROUGH_ERROR = 0.3
+_ROUGH_ERROR, _WORST_ERROR = 0.3, 2.0
 _GRID_WORK = 1e8
 
 
@@ -48,8 +48,10 @@ def sequence(problem: Problem, order: Ints, whole: Estimate, probes: Probes, wor
         return Estimate(found.value, found.se)
 
     ends = np.unique([end for share in _SHARES if 2 <= (end := round(share * rows)) < rows]).astype(int)
-    found = [*workers.map(of_first, ends), whole]
-    return Sequence(np.append(ends, rows), np.array([e.value for e in found]), np.array([e.se for e in found]))
+    # Where there are few rows for the weights, tempering may not settle. That stretch then joins the next.
+    found = {end: each for end, each in zip(ends, workers.map(of_first, ends), strict=True) if each.se <= _WORST_ERROR}
+    values, errors = np.array([(each.value, each.se) for each in (*found.values(), whole)]).T
+    return Sequence(np.array([*found, rows]), values, errors)
 
 
 def _grid(prior: Hyperprior, count: float) -> Floats:

@@ -20,6 +20,7 @@ REPLICATES = 8
 MOST_ERROR = 0.15  # In nats, for a certified log evidence.
 _CROSSINGS = 3
 _FIRST_SCANS = 64
+_ANNEALING_MOVES = 24
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Tempering:
         def replicate(index: int) -> Replicate:
             own, target = workers.rng("replicate", index), problem.target(stiffness)
             start = in_modes[index % len(rivals)][index] if rivals else sampled[index]
-            states = anneal(target, self._ladder.rungs, start, index >= REPLICATES - climbers, 8, own)
+            states = anneal(target, self._ladder.rungs, start, index >= REPLICATES - climbers, _ANNEALING_MOVES, own)
             return Replicate(target, states, np.zeros(len(states), np.int64), own)
 
         self._replicates = workers.map(replicate, range(REPLICATES))

@@ -145,10 +145,12 @@ def Fixed(value: float) -> Hyperprior:
     return Hyperprior(_spell("fixed", value), 0.0, 0.0, float(value), float(value))
 
 
-def as_hyperprior(spec: str | Hyperprior) -> Hyperprior:
-    """Read a command-line spelling, such as "gamma:1,0.1"."""
+def as_hyperprior(spec: str | float | Hyperprior) -> Hyperprior:
+    """Read a command-line spelling, such as "gamma:1,0.1". A number is a fixed value."""
     if isinstance(spec, Hyperprior):
         return spec
+    if isinstance(spec, float | int):
+        return Fixed(spec)
     name, _, rest = str(spec).lower().partition(":")
     try:
         numbers = [float(part) for part in rest.split(",")] if rest else []

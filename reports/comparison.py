@@ -55,13 +55,12 @@ def _split(summary: Summary) -> Picture:
     figure, (ax,) = panels(1, 1, 1.2 + 0.42 * len(models))
     best_fit = np.array([model["laplace"]["best_fit"] for model in models])
     one_mode, total = (np.array([model["laplace"][key] for model in models]) for key in ("one_mode", "value"))
-    places = np.arange(len(models))
+    places, ax.use_sticky_edges = np.arange(len(models)), False
     ax.barh(places - 0.15, one_mode - best_fit, 0.3, left=best_fit, color="0.6", label="Occam factor")
     ax.barh(places + 0.15, total - one_mode, 0.3, left=one_mode, color="#F0B48C", label="Symmetry")
     ax.plot(best_fit, places - 0.15, "k|", ms=14, mew=2.5, label="Best-fit log likelihood")
     ax.plot(total, places + 0.15, "X", color=COLOURS["evidence"], ms=9, label="Laplace evidence")
     ax.set_yticks(places, [model["name"][:40] for model in models])
-    ax.use_sticky_edges = False
     ax.set_xlabel("nats")
     ax.invert_yaxis()
     legend(figure)

@@ -20,7 +20,7 @@ def conclusions(summary: Summary) -> list[str]:
         sentences.append(f"It ties with {'; '.join(models[i]['name'] for i in tied)}.")
     choice = models[summary["laplace_best"]]["name"]
     sentences.append(
-        "Laplace's approximation would have chosen as well."
+        "Laplace's approximation would have chosen the same."
         if summary["laplace_agrees"]
         else f"Laplace's approximation would have chosen {choice} instead."
     )
