@@ -71,18 +71,19 @@ class Encoding:
 
 
 def _keys(column: pd.Series) -> pd.Series:
-    return column.astype(str).str.strip().str.casefold()
+    """Case, stray spaces, a full stop and Unicode's ways to write one letter make no new category."""
+    return column.astype(str).str.normalize("NFKC").str.strip().str.removesuffix(".").str.casefold()
 
 
 def _indicators(column: pd.Series, levels: Sequence[str]) -> Floats:
-    codes = pd.Index([level.casefold() for level in levels]).get_indexer(_keys(column))
+    codes = pd.Index(_keys(pd.Series(levels))).get_indexer(_keys(column))
     if len(unseen := np.flatnonzero((codes < 0) & column.notna().to_numpy())):
         raise InputError(f"{cell(column, unseen[0])}, a category that was not in training: {', '.join(levels)}.")
     return np.where(codes[:, None] < 0, np.nan, np.eye(len(levels))[codes])[:, int(len(levels) == 2) :]
 
 
 def levels_of(column: pd.Series) -> list[str]:
-    """The categories, each in one spelling: case and stray spaces make no new one."""
+    """The categories, each in one spelling."""
     return sorted(column.astype(str).str.strip().groupby(_keys(column).to_numpy()).min(), key=str.casefold)
 
 

@@ -1,6 +1,5 @@
 """Reading a file as people save it into a frame of named columns. The frame's index is the line in the file."""
 
-import csv
 import io
 import zipfile
 from collections.abc import Collection
@@ -36,7 +35,7 @@ def read_table(path: Path, expected: Collection[str] = ()) -> pd.DataFrame:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV in UTF-8.") from error
-    except (ValueError, KeyError, csv.Error, zipfile.BadZipFile) as error:
+    except (ValueError, KeyError, clevercsv.Error, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
     return _with_header(cells.apply(lambda column: column.str.strip()), path, expected)
 

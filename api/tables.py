@@ -1,5 +1,6 @@
 """Frames of whatever the user gave, their columns by name, and those columns as numbers."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from os import PathLike
@@ -38,11 +39,15 @@ def named(frame: pd.DataFrame) -> bool:
 
 
 def find_column(frame: pd.DataFrame, name: str) -> str | None:
-    """The column of that name, or else the only one that differs from it in case or spacing."""
+    """The column of that name, or else the only one that differs from it in case, spaces or underscores."""
     if name in frame.columns:
         return name
-    alike = [column for column in frame.columns if column.casefold().split() == name.casefold().split()]
+    alike = [column for column in frame.columns if _words(column) == _words(name)]
     return alike[0] if len(alike) == 1 else None
+
+
+def _words(name: str) -> list[str]:
+    return unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split()
 
 
 def require_columns(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:

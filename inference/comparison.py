@@ -24,24 +24,26 @@ def rank(models: Sequence[dict[str, Any]], prior: Floats, log_cell: float, check
         certified = models[i]["log_evidence"]["certified"] and models[j]["log_evidence"]["certified"]
         return {"better": i, "worse": j, **vars(factor), "certified": certified}
 
-    ranked = []
+    odds = values + np.log(prior)
+    tied = [i for i in order[1:] if between(best, i, odds[best] - odds[i])["tie"]]
+    leaders, ranked = [best, *tied], []
     for i, model in enumerate(models):
         bits = description_length(prior[i], values[i], model["information_gained"]["value"], log_cell)
         own = {"rank": order.index(i) + 1, "prior": prior[i], "probability": p[i], "description_length": bits}
+        # An error of over a nat among the leaders is more than the delta method can carry.
+        own["probability_known"] = not (i in leaders and len(leaders) > 1 and errors[leaders].max() > 1)
         ranked.append(model | own | {"probability_se": p_se[i] if checked else None})
         if checked:
             gaps = np.subtract(model["loo"]["pointwise"], models[best]["loo"]["pointwise"])
             ranked[i]["loo"] = model["loo"] | {"vs_best": {"value": gaps.sum(), "se": np.sqrt(len(gaps)) * gaps.std()}}
 
-    odds = values + np.log(prior)
-    tied = [i for i in order[1:] if between(best, i, odds[best] - odds[i])["tie"]]
     by_laplace = int(np.argmax([model["laplace"]["value"] for model in models] + np.log(prior)))
     return {
         "models": ranked,
         "best": best,
         "tied_with_best": tied,
         "laplace_best": by_laplace,
-        "laplace_agrees": by_laplace in (best, *tied) if checked else None,
+        "laplace_agrees": by_laplace in leaders if checked else None,
         "bayes_factors": [
             between(i, j, values[i] - values[j]) for i, j in combinations(np.argsort(-values).tolist(), 2)
         ],

@@ -16,7 +16,7 @@ from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats, Ints
 
 _SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
-_ROUGH_BUDGET = Budget(chains=2, draws=200, max_draws=200)
+_ROUGH_BUDGET = Budget(chains=2, draws=300, max_draws=300)
 _ROUGH_ERROR, _WORST_ERROR = 0.3, 2.0
 _GRID_WORK = 1e8
 
@@ -44,7 +44,7 @@ def sequence(problem: Problem, order: Ints, whole: Estimate, probes: Probes, wor
         workers.progress(f"Estimating the evidence of the first {end} rows", None)
         part, own = problem.on_rows(order[:end]), workers.alone()
         reference = sample_reference(part, rough_fits(part, 4, own), probes, _ROUGH_BUDGET, own)
-        found = estimate_log_evidence(reference, Budget(2, 200, 1000), own, _ROUGH_ERROR)
+        found = estimate_log_evidence(reference, _ROUGH_BUDGET, own, _ROUGH_ERROR)
         return Estimate(found.value, found.se)
 
     ends = np.unique([end for share in _SHARES if 2 <= (end := round(share * rows)) < rows]).astype(int)

@@ -137,10 +137,14 @@ class Tempering:
             ]
             return float(np.sqrt(groups - 1) * np.std(without))
 
-        se, reasons = max(error(REPLICATES), error(len(sums))), []
+        value, se, reasons = estimate(sums), max(error(REPLICATES), error(len(sums))), []
+        if self.flow_complaint():
+            # Replicates that have not mixed err by their starts, up or down, and averaging does not shrink that.
+            each = [estimate(part) for part in np.split(sums, REPLICATES)]
+            value, se = float(np.mean(each)), max(se, float(np.std(each)))
         if not se <= MOST_ERROR:
             reasons.append(f"The standard error of the log evidence is {se:.2g} nats; it must be at most {MOST_ERROR}.")
-        return LogEvidence(estimate(sums), se, reasons + self.flow_complaint())
+        return LogEvidence(value, se, reasons + self.flow_complaint())
 
     def flow_complaint(self) -> list[str]:
         """Rungs can look settled while a bottleneck splits the ladder. Only states that travel it show otherwise."""

@@ -17,7 +17,8 @@ def conclusions(summary: Summary) -> list[str]:
         ]
     sentences = [f"The most probable model is {best['name']}, with probability {probability(best)}."]
     if tied := summary["tied_with_best"]:
-        sentences.append(f"It ties with {'; '.join(models[i]['name'] for i in tied)}.")
+        names = "; ".join(models[i]["name"] for i in (summary["best"], *tied))
+        sentences = [f"The lead is a tie, within Monte Carlo error, between {names}."]
     choice = models[summary["laplace_best"]]["name"]
     sentences.append(
         "Laplace's approximation would have chosen the same."
@@ -36,6 +37,8 @@ def conclusions(summary: Summary) -> list[str]:
 
 def probability(model: dict[str, Any]) -> str:
     value, se = model["probability"], model["probability_se"]
+    if not model["probability_known"]:
+        return "unknown"
     return "< 0.001" if value < 0.001 else "> 0.999" if value > 0.999 else with_error(value, se)
 
 

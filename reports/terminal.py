@@ -100,7 +100,7 @@ def _result(summary: dict[str, Any]) -> Group:
     parts += [Text(f"Note: {note}") for note in wording.cautions(summary)]
     for method in wording.leading(summary):
         parts.append(Text(" ".join([wording.headline(method, summary), *advice(method, summary)])))
-    for method, found in wording.contenders(summary).items():
+    for method, found in wording.contenders(summary).items() if reference and reference["certified"] else ():
         sound = [question for question, verdict in found["verdicts"].items() if verdict == "agrees"]
         parts.append(Text(f"{wording.METHOD_NAMES[method]} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
     parts.append(

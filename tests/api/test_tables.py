@@ -64,6 +64,7 @@ def test_ordinary_variants_read_alike(tmp_path, text):
         ("a,y\n12%,1\n15%,2\n12%,4\n", "not a plain number"),
         ("y,note\n" + "".join(f"{i},remark {i}\n" for i in range(12)), "'note'.*12 different values"),
         ("a,y\n1,low\n2,high\n", "'y' holds 'low' in row 1"),
+        (CLEAN.replace("7", "\0"), "NULL byte"),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         ("a,y\n1,2\n", "At least 2 rows"),
     ],
@@ -146,7 +147,7 @@ def test_any_numbers_survive_any_spelling(tmp_path_factory, values, marks, title
 
 ANIMALS = pd.DataFrame(
     {
-        "kind": ["cat", "Dog ", "dog", "None", "cat", None, "None", "dog"],
+        "kind": ["cat", "Dog ", "dog", "None", "ｃat.", None, "None", "dog"],
         "sex": list("fmfmmfff"),
         "age": [1, 2, 3, 4, 5, 6, 7, np.nan],
         "y": [1.0, 5.1, 4.9, 9.0, 1.2, 3.0, 9.1, 5.0],
