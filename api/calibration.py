@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 from hyperprior import storage
 from hyperprior.define import Definition
 from hyperprior.inference.calibration import quantity_names, run_trial
 from hyperprior.inference.probes import choose_probes
 from hyperprior.inference.reference import Budget
+from hyperprior.inference.statistics import arviz
 from hyperprior.inference.summary import plain
 from hyperprior.inference.warm_up import warm_up_fitting, warm_up_sampling
 from hyperprior.inference.workers import Workers
@@ -66,7 +66,7 @@ def run_calibration(definition: Definition, options: Options, workers: Workers) 
 
 def judge_ranks(ranks: dict[str, Any]) -> dict[str, Any]:
     """ArviZ's test of uniformity for each quantity, with Bonferroni's correction over them."""
-    p_values = {name: float(array_stats.uniformity_test(values)[0]) for name, values in ranks.items()}
+    p_values = {name: float(arviz().uniformity_test(values)[0]) for name, values in ranks.items()}
     return {
         "passes": min(p_values.values()) > LEVEL / len(ranks),
         "threshold": LEVEL / len(ranks),

@@ -7,13 +7,13 @@ prediction changes. Throughout, p = p(w | D), q = p(w | h′, D) and r = q/p.
 from dataclasses import dataclass
 
 import numpy as np
-from arviz_stats.base import array_stats
 from scipy.special import softmax, xlogy
 
 from hyperprior.inference.curvature import Expansion
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.gaussian import Gaussian
 from hyperprior.inference.monte_carlo import BATCHES, Estimate, batch_means, batches, jackknife, posterior_mean
+from hyperprior.inference.statistics import arviz
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -31,7 +31,7 @@ def density_ratio(draws: Draws, h: Floats) -> Floats:
 
 def effective_draws(ratio: Floats) -> float:
     """How many independent draws of q the reweighted draws are worth: the ESS of r, over mean r²."""
-    independent = ratio.size if np.ptp(ratio) == 0 else min(float(array_stats.ess(ratio, method="mean")), ratio.size)
+    independent = ratio.size if np.ptp(ratio) == 0 else min(float(arviz().ess(ratio, method="mean")), ratio.size)
     return independent / float((ratio**2).mean())
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.modes import masses
 from hyperprior.inference.probes import Probes
+from hyperprior.inference.statistics import arviz
 from hyperprior.models.types import Floats, Ints
 
 MAX_RHAT = 1.01
@@ -55,10 +55,10 @@ def assess(draws: Draws, probes: Probes, modes: Ints | None = None) -> Convergen
     """With each draw's mode given, the error of every mode's mass must be small too."""
     quantities = invariants(draws, probes)
     names, values = list(quantities), np.array(list(quantities.values()))
-    r_hat = np.nan_to_num(array_stats.rhat(values), nan=np.inf)
+    r_hat = np.nan_to_num(arviz().rhat(values), nan=np.inf)
     ess = {
-        "bulk": np.nan_to_num(array_stats.ess(values, method="bulk")),
-        "tail": np.nan_to_num(array_stats.ess(values, method="tail", prob=(0.05, 0.95))),
+        "bulk": np.nan_to_num(arviz().ess(values, method="bulk")),
+        "tail": np.nan_to_num(arviz().ess(values, method="tail", prob=(0.05, 0.95))),
     }
     reasons, apart = [], 0.0
     if r_hat.max() > MAX_RHAT:

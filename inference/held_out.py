@@ -4,8 +4,6 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from arviz_base import from_dict
-from arviz_stats import loo
 from scipy.special import logsumexp
 
 from hyperprior.inference.chains import short_run
@@ -32,6 +30,9 @@ class LeaveOneOut:
 
 def leave_one_out(draws: Draws, stiffness: Floats, workers: Workers) -> LeaveOneOut:
     """ArviZ's PSIS-LOO over whole rows. Where its Pareto k is bad, the model is sampled again without the row."""
+    from arviz_base import from_dict
+    from arviz_stats import loo
+
     problem, stride = draws.problem, max(1, draws.w.shape[0] * draws.w.shape[1] // 4000)
     log_likelihood = problem.pointwise_log_likelihood(draws.w[:, ::stride], draws.beta[:, ::stride]).sum(-1)
     tree = from_dict({"posterior": {"total": log_likelihood.sum(-1)}, "log_likelihood": {"y": log_likelihood}})

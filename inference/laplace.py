@@ -4,8 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy import optimize, special
+from scipy import special
 
 from hyperprior.models.errors import InputError
 from hyperprior.models.kernels.precision import LOG_2PI
@@ -54,8 +55,8 @@ def laplace(
         return np.inf if np.isnan(value) else value
 
     with np.errstate(all="ignore"):  # Trial points may leave the density's support.
-        rough = optimize.minimize(depth, forward(np.atleast_1d(np.asarray(start, float))), method="Nelder-Mead")
-        mode = optimize.minimize(depth, rough.x, jac="3-point", tol=1e-10).x
+        rough = scipy.optimize.minimize(depth, forward(np.atleast_1d(np.asarray(start, float))), method="Nelder-Mead")
+        mode = scipy.optimize.minimize(depth, rough.x, jac="3-point", tol=1e-10).x
         widths = 1e-3 * np.where(mode == 0, 1, np.abs(mode))
         for _ in range(3):  # Each pass sets the differences' steps to a small share of the widths that it finds.
             steps = np.diag(widths)

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import nutpie
 import pyarrow
-from nutpie.compile_pymc import CompiledPyMCModel
 
 from hyperprior.inference.kernels.callbacks import callbacks, pin
 from hyperprior.models.kernels.target import Target
@@ -43,6 +41,8 @@ def run_nuts(
     **settings: Any,
 ) -> Stretch:
     """Warm up from `start`, then draw. `on_progress` is told how many iterations are done."""
+    import nutpie  # It imports all of ArviZ, which only sampling should wait for.
+
     sampler = nutpie.sample(
         _compiled_model(target, start),
         tune=tune,
@@ -74,8 +74,10 @@ def run_nuts(
     )
 
 
-def _compiled_model(target: Target, start: Floats) -> CompiledPyMCModel:
+def _compiled_model(target: Target, start: Floats) -> Any:
     """What `compile_pymc_model` would make of the kernel's Op, without its seconds of compiling in every process."""
+    from nutpie.compile_pymc import CompiledPyMCModel
+
     log_density, record = callbacks()
     size = len(start)
     return CompiledPyMCModel(

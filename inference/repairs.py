@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import scipy
 from scipy.special import logsumexp, ndtri, softmax
-from scipy.stats import qmc
 
 from hyperprior.inference.curvature import Expansion, covariance_root
 from hyperprior.inference.evidence import EvidenceFit
@@ -58,7 +58,7 @@ def averaged(problem: Problem, fit: EvidenceFit, rng: np.random.Generator) -> Ga
     over that Gaussian's density.
     """
     at, centre, free = Expansion(problem, fit.gaussian.w), fit.gaussian.h, problem.free
-    z = ndtri(qmc.Sobol(len(free), rng=rng).random(_POINTS))
+    z = ndtri(scipy.stats.qmc.Sobol(len(free), rng=rng).random(_POINTS))
     shapes = np.array([prior.shape for prior in problem.priors])
     h = np.tile(centre, (_POINTS, 1))
     h[:, free] *= np.exp(1.15 * z / np.sqrt(np.maximum(fit.counts / 2 + shapes, 0.25))[free])

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from arviz_stats.base import array_stats
 
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.evidence import fit_evidence
@@ -12,6 +11,7 @@ from hyperprior.inference.exact import fit_exact
 from hyperprior.inference.monte_carlo import Estimate, batch_means, jackknife
 from hyperprior.inference.probes import Probes
 from hyperprior.inference.search import Start
+from hyperprior.inference.statistics import pareto_k
 from hyperprior.inference.verdicts import Judge
 from hyperprior.inference.workers import Workers
 from hyperprior.models.closed_form import log_likelihood
@@ -61,8 +61,7 @@ def reweight(draws: Draws, other: Problem, log_evidence: float) -> Reweighting:
     """Weights p_other(w, D)/p(w, D), by the closed form. Their mean is the ratio of the evidences."""
     logs = (other.log_marginals(draws.squares) - draws.log_marginals).sum(-1)
     weights = np.exp(logs - logs.max())
-    # ArviZ negates what it is given.
-    k = None if weights.mean() > 0.9 else float(array_stats.psislw(-logs.ravel())[1])
+    k = None if weights.mean() > 0.9 else pareto_k(logs)
     if not (k is None or k <= MAX_PARETO_K) or weights.mean() ** 2 < _LEAST_SHARE * (weights**2).mean():
         return Reweighting(weights, k, "Its posterior lies where there are too few draws.")
     log_mean, se = jackknife(np.log, batch_means(weights))

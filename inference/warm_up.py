@@ -1,6 +1,7 @@
 """Compiling the kernels, or loading them from the cache, before any clock starts."""
 
 from functools import cache
+from importlib import import_module
 
 import numpy as np
 
@@ -32,6 +33,7 @@ def warm_up_fitting() -> None:
 def warm_up_sampling() -> None:
     problem, workers, two = _toy(), Workers(), np.ones(2)
     target, rng = problem.target(np.ones(1)), workers.rng("warm-up")
+    import_module("nutpie")
     callbacks()
     pin(target)
     problem.alpha.quantile(0.5)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 
 Progress = Callable[[str, float | None], None]
 """Told the current stage, and the fraction of it that is done if that is known."""
@@ -49,6 +48,8 @@ class Workers:
 
     def in_processes[R](self, stage: str, function: Callable[..., R], arguments: Sequence[tuple[Any, ...]]) -> list[R]:
         """For long pieces that are mostly Python. Each process loads the compiled kernels once, and is reused."""
+        from joblib import Parallel, delayed
+
         pool = Parallel(self.cores or -1, return_as="generator")
         results = []
         for result in pool(delayed(function)(*each) for each in arguments):

@@ -92,7 +92,7 @@ def ranks(method: str, found: dict[str, Any]) -> Picture:
         "col_wrap": 3,
         "envelope_prob": 1 - found["threshold"],
         "visuals": {"ecdf_lines": {"color": COLOURS[method]}, "suspicious_points": {"color": "k"}},
-        "figure_kwargs": {"figsize": (WIDTH, 2.3 * -(-len(values) // 3)), "layout": "constrained"},
+        "figure_kwargs": {"figsize": (WIDTH, 2.3 * -(-len(values) // 3)), "layout": "constrained", "sharey": False},
     }
     return _drawn(
         METHOD_NAMES[method],

@@ -28,6 +28,12 @@ def test_help_imports_nothing_heavy():
     assert not {"pymc", "numpy", "numba", "pandas"} & set(loaded)
 
 
+def test_fitting_imports_no_sampler():
+    script = "import sys, hyperprior as hp; hp.fit('sine').predict([0.0]); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"pymc", "nutpie", "arviz_stats", "sklearn"} & set(loaded)
+
+
 def test_check_writes_a_run_that_its_own_command_reproduces(capsys):
     assert main(["check", *BUMP, "--seed", "3", "--no-standardize", "--json"]) == 0
     first = json.loads(capsys.readouterr().out)
