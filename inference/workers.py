@@ -1,7 +1,6 @@
 """Running independent pieces of work on several cores, with the same results on any number."""
 
 import os
-import threading
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
@@ -28,7 +27,7 @@ class Workers:
     seed: int = 0
     cores: int | None = None
     progress: Progress = field(default=_silent)
-    _stop: threading.Event = field(default_factory=threading.Event, repr=False)
+    _failures: list[BaseException] = field(default_factory=list, repr=False)
 
     def rng(self, purpose: str, *index: int) -> np.random.Generator:
         """A stream that depends on the seed and its own name alone, never on what ran before it."""
@@ -38,8 +37,10 @@ class Workers:
         with ThreadPoolExecutor(self.cores or os.cpu_count()) as pool:
             try:
                 return list(pool.map(function, items))
-            except BaseException:
-                self._stop.set()
+            except BaseException as error:
+                self._failures.append(error)
+                if isinstance(error, Cancelled):  # Only the echo of an earlier failure, which is the one to show.
+                    raise self._failures[0] from None
                 raise
 
     def alone(self) -> "Workers":
@@ -59,5 +60,5 @@ class Workers:
 
     def check(self) -> None:
         """Long pieces of work call this often, so that Ctrl-C ends them."""
-        if self._stop.is_set():
+        if self._failures:
             raise Cancelled

@@ -1,7 +1,11 @@
+import re
 import runpy
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
+
+from hyperprior.options import Options, flag
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 PRINTS = {
@@ -18,3 +22,22 @@ def test_example_runs(name, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     runpy.run_path(str(EXAMPLES / name), run_name="__main__")
     assert PRINTS[name] in capsys.readouterr().out
+
+
+PAGES = [EXAMPLES.parent / "README.md", *sorted((EXAMPLES.parent / "docs").glob("*.md"))]
+BLOCKS = {
+    f"{page.stem}-{number}": code
+    for page in PAGES
+    for number, code in enumerate(re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL), start=1)
+}
+
+
+@pytest.mark.parametrize("name", BLOCKS)
+def test_code_in_the_docs_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    exec(BLOCKS[name], {})
+
+
+def test_the_docs_name_every_option():
+    text = " ".join(page.read_text() for page in PAGES)
+    assert [flag(option) for option in fields(Options) if flag(option) not in text] == []
