@@ -136,7 +136,7 @@ class MixturePredictive:
 
     def _log_average(self, logs: Floats) -> Floats:
         weights = np.full(len(logs), 1 / len(logs)) if self.weights is None else self.weights
-        return logsumexp(np.moveaxis(logs, 0, -1), axis=-1, b=weights)
+        return logsumexp(np.moveaxis(logs, 0, -1) + np.log(np.maximum(weights, 1e-300)), axis=-1)
 
     def log_density(self, y: Floats) -> Floats:
         return self._log_average(_log_normal(y, self.f, self._sds))

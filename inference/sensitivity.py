@@ -135,5 +135,6 @@ def _largest_shift(draws: Draws, other: Problem, weights: Floats) -> tuple[Estim
     each = np.broadcast_to(weights[..., None], after.shape)
     means = np.stack([batch_means(values) for values in (each * after, each, before)], axis=1)
     shift, se = jackknife(lambda m: (m[0] / m[1] - m[2]) / spread, means)
+    shift, se = shift.round(8) + 0.0, se.round(8)  # Below this is the rounding of `conditional_log_means`.
     worst = np.abs(shift).argmax()
     return Estimate(float(shift[worst]), float(se[worst])), problem.precision_names[problem.free[worst]]

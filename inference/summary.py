@@ -23,6 +23,8 @@ from hyperprior.models.data import Data
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
+_NO_NOISE = 1e5  # A β that leaves 0.3% of the sd of standardised targets to noise.
+
 
 def plain(value: Any) -> Any:
     """Only what strict JSON holds. A number that is not finite becomes None."""
@@ -42,7 +44,7 @@ def of_reference(reference: Reference, data: Data, seconds: float) -> dict[str, 
     groups = draws.problem.network.group_names
     return {
         "certified": convergence.certified,
-        "reasons": convergence.reasons,
+        "reasons": convergence.reasons + ([] if convergence.certified else _interpolation(draws)),
         "seconds": seconds,
         "chains": draws.w.shape[0],
         "draws": draws.w.shape[1],
@@ -57,7 +59,7 @@ def of_reference(reference: Reference, data: Data, seconds: float) -> dict[str, 
         "noise_sd": _marginals(data.targets, data.y_scale.spread / np.sqrt(draws.beta)),
         "modes": _modes(reference, data),
         "evidence_peak": _evidence_peak(draws),
-        "at_bounds": _at_bounds(draws),
+        "at_bounds": _at_bounds(draws.problem, draws.precisions),
         "closed_form_check": check_closed_form(draws),
     }
 
@@ -80,6 +82,7 @@ def of_evidence(problem: Problem, data: Data, fits: list[EvidenceFit], curvature
         "gamma_by_group": _named(problem.network.group_names, best.gamma),
         "curvature": curvature,
         "converged": best.converged,
+        "at_bounds": _at_bounds(problem, best.gaussian.h[None]),
         "restarts": _restarts(problem, fits),
     }
     if not problem.proper:
@@ -138,6 +141,16 @@ def _modes(reference: Reference, data: Data) -> list[dict[str, Any]]:
     ]
 
 
+def _interpolation(draws: Draws) -> list[str]:
+    """The commonest cause of chains that cannot mix, if it applies."""
+    if draws.problem.network.n_weights < draws.problem.y.size or draws.beta.max() < _NO_NOISE:
+        return []
+    return [
+        "With more weights than rows the net can fit every row, so the noise is free to all but vanish, where chains "
+        "cannot move. Say how small it can really be: --beta loguniform:0.01,1e4 allows down to 1% of the target's sd."
+    ]
+
+
 def _evidence_peak(draws: Draws) -> dict[str, float] | None:
     if surface := true_surface(draws):
         return {
@@ -147,13 +160,14 @@ def _evidence_peak(draws: Draws) -> dict[str, float] | None:
     return None
 
 
-def _at_bounds(draws: Draws) -> dict[str, str]:
-    """The precisions whose posterior piles up within a tenth of an end of the hyperprior."""
-    problem, found = draws.problem, {}
+def _at_bounds(problem: Problem, precisions: Floats) -> dict[str, str]:
+    """The precisions that pile up within a tenth of an end of the hyperprior."""
+    found = {}
     for j in problem.free:
-        h, prior = draws.precisions[..., j], problem.priors[j]
+        h, prior = precisions[..., j], problem.priors[j]
         for end, near in (("lower", h < 1.1 * prior.lower), ("upper", h > prior.upper / 1.1)):
-            if near.mean() > 0.1:
+            # At its upper end α only switches weights off, which is what that end is for.
+            if near.mean() > 0.1 and (end == "lower" or j >= problem.n_groups):
                 found[problem.precision_names[j]] = end
     return found
 

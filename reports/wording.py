@@ -186,7 +186,9 @@ def cautions(summary: dict[str, Any]) -> list[str]:
     """What a reader should know before using the numbers."""
     notes = [
         f"{name} presses against the {end} end of its hyperprior, so the result depends on that bound."
-        for name, end in summary.get("reference", {}).get("at_bounds", {}).items()
+        for name, end in (summary.get("reference") or summary["approximations"].get("evidence", {}))
+        .get("at_bounds", {})
+        .items()
     ]
     if idle := [name for name, found in summary.get("relevance", {}).items() if not found["relevant"]]:
         notes.append(f"ARD finds these inputs irrelevant: {', '.join(idle)}.")

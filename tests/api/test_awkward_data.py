@@ -90,3 +90,16 @@ def test_a_notebook_shows_the_verdicts():
     nbclient.execute(nbformat.v4.new_notebook(cells=[cell]))
     assert "Extrapolation" in cell.outputs[-1].data["text/html"]
     assert not [output for output in cell.outputs if output.output_type == "stream"]
+
+
+def test_a_net_that_interpolates_is_not_certified_and_the_remedy_works():
+    rng = np.random.default_rng(1)
+    x = rng.normal(size=(15, 4))
+    y = np.sin(x[:, 0]) + rng.normal(0, 0.05, 15)
+    reasons = hp.sample(x, y, hidden=5, **QUICK).summary["reference"]["reasons"]
+    assert "more weights than rows" in reasons[-1]
+    assert hp.sample(x, y, hidden=5, beta="loguniform:0.01,1e4").summary["reference"]["certified"]
+
+
+def test_weights_too_large_for_the_hyperprior_are_named():
+    assert "α presses against the lower end" in repr(hp.fit(X, 1000 * Y, hidden=0, standardize=False))
