@@ -44,7 +44,7 @@ def of_reference(reference: Reference, data: Data, seconds: float) -> dict[str, 
     groups = draws.problem.network.group_names
     return {
         "certified": convergence.certified,
-        "reasons": convergence.reasons + ([] if convergence.certified else _interpolation(draws)),
+        "reasons": convergence.reasons + ([] if convergence.certified else _interpolation(reference)),
         "seconds": seconds,
         "chains": draws.w.shape[0],
         "draws": draws.w.shape[1],
@@ -141,9 +141,11 @@ def _modes(reference: Reference, data: Data) -> list[dict[str, Any]]:
     ]
 
 
-def _interpolation(draws: Draws) -> list[str]:
+def _interpolation(reference: Reference) -> list[str]:
     """The commonest cause of chains that cannot mix, if it applies."""
-    if draws.problem.network.n_weights < draws.problem.y.size or draws.beta.max() < _NO_NOISE:
+    problem = reference.draws.problem
+    beta = max(reference.draws.beta.max(), *(fit.gaussian.beta.max() for fit in reference.fits))
+    if problem.network.n_weights < problem.y.size or beta < _NO_NOISE:
         return []
     return [
         "With more weights than rows the net can fit every row, so the noise is free to all but vanish, where chains "
