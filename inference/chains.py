@@ -8,21 +8,19 @@ from scipy import linalg
 from hyperprior.inference.curvature import Expansion
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.evidence import EvidenceFit
-from hyperprior.inference.nuts import Stretch, run_nuts
 from hyperprior.inference.search import separation
+from hyperprior.inference.walker import Stretch, Walker, moves_a_draw
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
-_TUNE = 400
-_SHORT_DRAWS, _SHORT_TUNE = 1200, 150
+_SHORT_DRAWS = 1200
 _RADIAL_WEIGHT = 0.1  # By trial: the ESS is flat from 0.02 to 0.5, and collapses at 0 if noise is tiny.
 
 
 @dataclass(frozen=True)
 class Chain:
     stiffness: Floats  # Its coordinates; see `models/kernels/target.py`.
-    position: Floats
     stretches: tuple[Stretch, ...] = ()
 
 
@@ -56,7 +54,7 @@ def choose_stiffness(problem: Problem, fit: EvidenceFit) -> Floats:
 
 
 def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.random.Generator) -> Floats:
-    """A position about one conditional sd from a fit. nutpie takes its first scales from the gradient there."""
+    """A position about one conditional sd from a fit."""
     w, h = fit.gaussian.w, fit.gaussian.h
     curvature = Expansion(problem, w).precision(h, "gauss-newton").diagonal()
     h = inside_bounds(problem, h * np.exp(rng.normal(0, 0.1, len(h))))
@@ -70,54 +68,54 @@ def inside_bounds(problem: Problem, h: Floats) -> Floats:
     return np.clip(h, lower * inset, upper / inset)
 
 
-def extend(
-    problem: Problem,
-    chains: list[Chain],
-    length: int,
-    target_accept: float,
-    spent: int,
-    workers: Workers,
-    tune: int = _TUNE,
-) -> list[Chain]:
-    """Run each chain on. nutpie cannot resume, so each stretch adapts afresh from where the last one ended."""
-    stage = f"Sampling draws {spent + 1:,} to {spent + length:,} of each chain"
-    done = [0] * len(chains)
+class Chains:
+    """Independent chains, each from a start in coordinates of its own, and the draws that they have kept."""
 
-    def advance(index: int) -> Chain:
-        def on_progress(iterations: int) -> None:
-            done[index] = iterations
-            workers.progress(stage, sum(done) / (len(chains) * (tune + length)))
+    def __init__(self, problem: Problem, starts: list[tuple[Floats, Floats]], workers: Workers) -> None:
+        """Each of `starts` is a stiffness and a position."""
+        self._problem, self._workers, self.spent, self._discarded = problem, workers, 0, 0
+        self._walkers = [Walker(problem, *start, workers.rng("chain", i)) for i, start in enumerate(starts)]
+        self._kept = [Chain(stiffness) for stiffness, _ in starts]
 
-        chain = chains[index]
-        stretch = run_nuts(
-            problem.target(chain.stiffness),
-            chain.position,
-            workers.rng("nuts", index, spent),
-            on_progress,
-            workers.check,
-            tune=tune,
-            draws=length,
-            target_accept=target_accept,
-        )
-        return Chain(chain.stiffness, stretch.positions[-1], (*chain.stretches, stretch))
+    def extend(self, length: int, reach: float = 1.0, care: float = 1.0) -> None:
+        stage = f"Sampling draws {self.spent + 1:,} to {self.spent + length:,} of each chain"
+        done = [0.0] * len(self._kept)
 
-    workers.progress(stage, 0.0)
-    return workers.map(advance, range(len(chains)))
+        def advance(index: int) -> Chain:
+            def on_progress(share: float) -> None:
+                self._workers.check()
+                done[index] = share
+                self._workers.progress(stage, sum(done) / len(done))
+
+            chain, moves = self._kept[index], length * moves_a_draw(self._problem)
+            stretch = self._walkers[index].draw(moves, reach, care, on_progress)
+            done[index] = 1.0
+            return Chain(chain.stiffness, (*chain.stretches, stretch))
+
+        self._kept = self._workers.map(advance, range(len(done)))
+        self.spent += length
+
+    def discard(self) -> None:
+        self._kept, self._discarded = [Chain(chain.stiffness) for chain in self._kept], self.spent
+
+    def draws(self, most: int) -> Draws:
+        return collect(self._problem, self._kept, min(most, self.spent - self._discarded), self._workers)
 
 
 def short_run(
     problem: Problem, near: Draws, stiffness: Floats, name: str, workers: Workers, weights: Floats | None = None
 ) -> Draws:
-    """A few hundred draws of a posterior close to that of `near`. Its draws, by `weights`, start the chains."""
+    """A short run of a posterior close to that of `near`. Its draws, by `weights`, start the chains."""
     rng = workers.rng(name)
     starts = near.resampled(np.ones(near.w.shape[:2]) if weights is None else weights, rng, 1)
-    chains = [
-        Chain(stiffness, problem.position(w, h, stiffness, rng))
+    positions = [
+        (stiffness, problem.position(w, h, stiffness, rng))
         for w, h in zip(starts.w[:, 0], np.clip(starts.precisions[:, 0], *problem.bounds), strict=True)
     ]
     own = replace(workers, seed=int(rng.integers(2**62)), progress=lambda _, done: workers.progress(name, done))
-    draws = _SHORT_DRAWS // len(chains)
-    return collect(problem, extend(problem, chains, draws, 0.8, 0, own, _SHORT_TUNE), draws, own)
+    chains = Chains(problem, positions, own)
+    chains.extend(_SHORT_DRAWS // len(positions))
+    return chains.draws(chains.spent)
 
 
 def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) -> Draws:

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import erfinv
 
+from hyperprior.inference.kernels.hamiltonian import Rungs
 from hyperprior.inference.kernels.jumps import Mixture
-from hyperprior.inference.kernels.tempering import Rungs, scan
+from hyperprior.inference.kernels.tempering import scan
 from hyperprior.inference.proposals import Component, build_mixture, fit_mixture
+from hyperprior.inference.symmetry import shared_between_units
 from hyperprior.inference.workers import Workers
 from hyperprior.models.kernels.target import Target
 from hyperprior.models.problem import Problem
@@ -141,11 +143,6 @@ def _respace(powers: Floats, energies: Floats) -> tuple[Floats, Floats]:
 
 def _scales(problem: Problem, positions: Floats) -> Floats:
     """The spread of each coordinate, shared between the units of a layer."""
-    flat, network = positions.reshape(-1, positions.shape[-1]), problem.network
-    variances = flat.var(0)
-    squares = (flat**2).mean(0)
-    for index, (shared, own) in enumerate(
-        zip(network.hidden_layers(variances), network.hidden_layers(squares), strict=True)
-    ):
-        shared[:] = own.mean(1, keepdims=True) if index == 0 else own.mean()
-    return np.sqrt(variances + 1e-8)
+    flat, hidden = positions.reshape(-1, positions.shape[-1]), problem.network.n_hidden_weights
+    squares = np.concatenate([(flat[:, :hidden] ** 2).mean(0), flat[:, hidden:].var(0)])
+    return np.sqrt(shared_between_units(problem.network, squares) + 1e-8)

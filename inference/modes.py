@@ -1,6 +1,6 @@
 """The posterior's modes, told apart by the function they fit and not by their weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -69,9 +69,13 @@ class Modes:
         problem, beta = draws.problem, self.fits[0].gaussian.beta
         return np.argmin([problem.separations(draws.w, mode, beta) for mode in self.functions], axis=0)
 
+    def label(self, draws: Draws) -> Draws:
+        """The same draws, with each one's mode among their statistics."""
+        return replace(draws, statistics=draws.statistics | {"mode": self.assign(draws)})
+
     def all_visited(self, draws: Draws) -> bool:
         """Whether every chain enters every mode again and again, so that its time there is a true weight."""
-        labels = self.assign(draws)
+        labels = draws.statistics["mode"]
         entries = [((labels[:, 1:] == k) & (labels[:, :-1] != k)).sum(1).min() for k in range(len(self.fits))]
         return len(entries) == 1 or min(entries) >= _VISITS
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hyperprior.inference.chains import Chain, choose_stiffness, collect, extend, most_different, start_near
+from hyperprior.inference.chains import Chains, choose_stiffness, collect, most_different, start_near
 from hyperprior.inference.convergence import Convergence, assess
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.evidence import EvidenceFit, fit_from
@@ -13,13 +13,15 @@ from hyperprior.inference.monte_carlo import posterior_mean
 from hyperprior.inference.probes import Probes
 from hyperprior.inference.search import all_noise
 from hyperprior.inference.tempering import MOST_ERROR, LogEvidence, Tempering
+from hyperprior.inference.walker import WORK_PER_DRAW
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 
-_TARGET_ACCEPT = (0.9, 0.96, 0.99, 0.997)
+_SLOW = 0.01  # With a smaller ESS for each move than this, trajectories are lengthened.
+_MOST_CARE = 8
+_MOST_TEMPERED_GAMMA = 200  # With more well-determined weights, no ladder that the budget affords is ever crossed.
 _KEPT_PER_CHAIN = 2000
 _FAR_FROM_MIXED = 1.1  # An R-hat above this says that the draws so far are still warm-up.
-_WORK_PER_DRAW = 1e8  # Tempering's budget, in the multiply-adds of `Tempering.work`, for each draw of NUTS's.
 _WANTED_ERROR, _FAIR_ERROR = 0.035, 0.1  # Of the log evidence: aimed at, and settled for if that is costly.
 
 
@@ -36,7 +38,7 @@ class Budget:
         return max(_KEPT_PER_CHAIN, self.draws)
 
     def share_spent(self, tempering: Tempering) -> float:
-        return tempering.work / (_WORK_PER_DRAW * self.max_draws)
+        return tempering.work / (WORK_PER_DRAW * self.max_draws)
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,9 @@ class Reference:
     convergence: Convergence
     modes: Modes
     fits: list[EvidenceFit]  # Every fit that may hold mass.
-    sampler: str  # "nuts", "tempering" or "saved"
+    sampler: str  # "hmc", "tempering" or "saved"
     spent: int  # Draws for each chain, discarded ones included.
     tempering: Tempering | None = None
-
-    def __post_init__(self) -> None:
-        self.draws.statistics["mode"] = self.modes.assign(self.draws)
 
     def with_reason(self, reason: str) -> "Reference":
         return replace(self, convergence=replace(self.convergence, reasons=[*self.convergence.reasons, reason]))
@@ -59,56 +58,64 @@ class Reference:
 def sample_reference(
     problem: Problem, fits: list[EvidenceFit], probes: Probes, budget: Budget, workers: Workers
 ) -> Reference:
-    """Start NUTS at the most different good fits and double the run, or temper if NUTS cannot weigh the modes."""
+    """Start chains at the most different good fits and double the run, or temper if they cannot weigh the modes."""
     problem.require_proper()
     fits = _with_all_noise(problem, fits, workers)
     found = Modes.among(problem, fits)
-    chains = []
+    starts = []
     for index, fit in enumerate(most_different(problem, fits, budget.chains)):
         stiffness = choose_stiffness(problem, fit)
-        chains.append(Chain(stiffness, start_near(problem, fit, stiffness, workers.rng("start", index))))
+        starts.append((stiffness, start_near(problem, fit, stiffness, workers.rng("start", index))))
 
-    spent, caution, length = 0, 0, budget.draws
+    chains, reach, care, length = Chains(problem, starts, workers), 1.0, 1.0, budget.draws
     while True:
-        chains = extend(problem, chains, length, _TARGET_ACCEPT[caution], spent, workers)
-        spent += length
+        chains.extend(length, reach, care)
         workers.progress("Checking convergence", None)
-        draws = collect(problem, chains, budget.kept, workers)
+        draws = chains.draws(budget.kept)
         modes = found.apart_from(draws)
+        draws = modes.label(draws)
         convergence = assess(draws, probes)
-        reference = Reference(draws, convergence, modes, fits, "nuts", spent)
-        length = min(spent, budget.max_draws - spent)
+        reference = Reference(draws, convergence, modes, fits, "hmc", chains.spent)
+        length = min(chains.spent, budget.max_draws - chains.spent)
 
         unweighed = not modes.all_visited(draws)
-        stuck = convergence.chains_differ and 4 * spent >= budget.max_draws
+        stuck = convergence.chains_differ and 4 * chains.spent >= budget.max_draws
         # Among many local optima a chain may only need time to leave its own, and tempering is dear.
         if stuck or (unweighed and (not modes.rugged or convergence.certified or length <= 0)):
-            return _temper(replace(reference, modes=found if stuck else modes), probes, budget, workers)
+            reference = replace(reference, draws=found.label(draws), modes=found) if stuck else reference
+            return _temper(reference, probes, budget, workers)
         if convergence.certified or length <= 0:
             return reference
-        smaller_steps = convergence.divergences_matter and caution + 1 < len(_TARGET_ACCEPT)
-        caution += smaller_steps
+        if convergence.ess_bulk < _SLOW * draws.statistics["transitions"].sum():
+            reach *= 2
+        smaller_steps = convergence.divergences_matter and care < _MOST_CARE
+        care *= 2 if smaller_steps else 1
         if (smaller_steps or convergence.r_hat > _FAR_FROM_MIXED) and length >= budget.draws:
-            chains = [replace(chain, stretches=()) for chain in chains]
+            chains.discard()
 
 
-def _temper(nuts: Reference, probes: Probes, budget: Budget, workers: Workers) -> Reference:
+def _temper(plain: Reference, probes: Probes, budget: Budget, workers: Workers) -> Reference:
     """Draws from chains that really move between modes, so nothing is pooled or resampled."""
-    tempering = Tempering(nuts.draws, nuts.fits, nuts.modes, workers, for_draws=True)
-    affordable = 0.1 * _WORK_PER_DRAW * budget.max_draws / tempering.work_a_scan
+    if plain.fits[0].gamma.sum() > _MOST_TEMPERED_GAMMA:
+        return plain.with_reason(
+            "The net can fit these data in several ways, and has too many well-determined weights for tempering to "
+            "weigh them."
+        )
+    tempering = Tempering(plain.draws, plain.fits, plain.modes, workers, for_draws=True)
+    affordable = 0.1 * WORK_PER_DRAW * budget.max_draws / tempering.work_a_scan
     scans = int(np.clip(affordable, 64, 1.25 * budget.draws))
     while True:
         tempering.extend("Weighing the modes by tempering", scans)
-        draws = collect(nuts.draws.problem, tempering.chains(), budget.kept, workers)
-        convergence = assess(draws, probes, nuts.modes.assign(draws))
+        draws = plain.modes.label(collect(plain.draws.problem, tempering.chains(), budget.kept, workers))
+        convergence = assess(draws, probes, draws.statistics["mode"])
         convergence = replace(convergence, reasons=convergence.reasons + tempering.flow_complaint())
         spent, scans = budget.share_spent(tempering), tempering.scans // 2
         hopeless = spent > 0.2 and convergence.r_hat > 1.5
         if convergence.certified or hopeless or 1.5 * spent > 1:
             break
     if convergence.r_hat < _FAR_FROM_MIXED:
-        return Reference(draws, convergence, nuts.modes, nuts.fits, "tempering", tempering.scans, tempering)
-    return replace(nuts, tempering=tempering).with_reason(
+        return Reference(draws, convergence, plain.modes, plain.fits, "tempering", tempering.scans, tempering)
+    return replace(plain, tempering=tempering).with_reason(
         "The net can fit these data in several ways, and tempering could not weigh them within its budget "
         f"(R-hat {convergence.r_hat:.2f} after {tempering.scans:,} scans)."
     )
@@ -118,7 +125,7 @@ def resume_reference(draws: Draws, fits: list[EvidenceFit], probes: Probes, work
     """Saved draws, with what `estimate_log_evidence` needs to know of them."""
     fits = _with_all_noise(draws.problem, fits, workers)
     modes = Modes.among(draws.problem, fits).apart_from(draws)
-    return Reference(replace(draws, statistics=dict(draws.statistics)), assess(draws, probes), modes, fits, "saved", 0)
+    return Reference(modes.label(draws), assess(draws, probes), modes, fits, "saved", 0)
 
 
 def _with_all_noise(problem: Problem, fits: list[EvidenceFit], workers: Workers) -> list[EvidenceFit]:
@@ -145,7 +152,7 @@ def estimate_log_evidence(
         # Tempering has sampled the posterior a second way, so the two can check each other.
         other = collect(reference.draws.problem, tempering.chains(), budget.kept, workers)
         if name := _disagreement(reference.draws, other):
-            reason = f"NUTS and tempering disagree about the posterior mean of log {name}."
+            reason = f"The plain chains and tempering disagree about the posterior mean of log {name}."
             return replace(evidence, reasons=[reason], contradicts_draws=True)
     return evidence
 

@@ -7,18 +7,17 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import cdist
 
 from hyperprior.models.network import Network
-from hyperprior.models.types import Floats, Ints
+from hyperprior.models.types import Floats
 
 _SAME = 0.1  # Units closer than this, in prior sds, are one unit.
 
 
-def relabel(network: Network, w: Floats, layer: int, order: Ints, signs: Floats) -> Floats:
-    """The same function, with the units of one hidden layer reordered and flipped."""
-    w = w.copy()
-    into, out_of = network.layers(w)[layer : layer + 2]
-    into[:] = into[:, order] * signs
-    out_of[:-1] = out_of[order] * signs[:, None]
-    return w
+def shared_between_units(network: Network, values: Floats) -> Floats:
+    """A value for each coordinate, averaged over the hidden weights that relabelling would exchange."""
+    values = values.copy()
+    for index, layer in enumerate(network.hidden_layers(values)):
+        layer[:] = layer.mean(1, keepdims=True) if index == 0 else layer.mean()
+    return values
 
 
 def log_copies(network: Network, w: Floats, alpha: Floats) -> float:

@@ -11,8 +11,8 @@ from hyperprior.inference.evidence import EvidenceFit
 from hyperprior.inference.kernels.tempering import anneal
 from hyperprior.inference.ladder import Ladder, Record, Replicate, tune_ladder
 from hyperprior.inference.modes import Modes
-from hyperprior.inference.nuts import Stretch
 from hyperprior.inference.proposals import laplace_component
+from hyperprior.inference.walker import Stretch
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
 
@@ -54,9 +54,9 @@ class Tempering:
         workers.progress("Tuning the tempering ladder", None)
         components = [laplace_component(problem, fit, stiffness) for fit in fits]
         self._ladder: Ladder = tune_ladder(problem, stiffness, seeds, components, workers)
-        if for_draws:  # The top rung must then move as far as NUTS would.
+        if for_draws:  # The top rung must then move as far as a plain chain would.
             leaps = self._ladder.rungs.leaps
-            leaps[-1] = max(leaps[-1], pilot.statistics["n_steps"].mean())
+            leaps[-1] = max(leaps[-1], 2 * pilot.statistics["n_steps"].mean())
 
         climbers = REPLICATES // 2 if not rivals else max(2, REPLICATES - 2 * len(rivals))
 
@@ -76,12 +76,7 @@ class Tempering:
 
     @property
     def work_a_scan(self) -> float:
-        """Multiply-adds, roughly: a gradient takes rows × (weights + features²), and has an overhead."""
-        network = self._problem.network
-        gradient = 20_000 + len(self._problem.y) * (network.n_weights + (network.sizes[-2] + 1) ** 2)
-        if len(self._replicates[0].target.spectrum):
-            gradient = 20_000 + 100 * self._replicates[0].target.spectrum.size
-        return float(REPLICATES * gradient * (0.65 * self._ladder.rungs.leaps[1:] + 6).sum())
+        return float(REPLICATES * self._problem.gradient_work * (0.65 * self._ladder.rungs.leaps[1:] + 6).sum())
 
     @property
     def work(self) -> float:
@@ -112,7 +107,7 @@ class Tempering:
         for record in self._records:
             positions = record.positions[self._settled, 0]
             statistics = {"diverging": record.diverged[self._settled] > 0}
-            chains.append(Chain(self._stiffness, positions[-1], (Stretch(positions, statistics),)))
+            chains.append(Chain(self._stiffness, (Stretch(positions, statistics),)))
         return chains
 
     def log_evidence(self) -> LogEvidence:

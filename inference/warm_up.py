@@ -1,16 +1,16 @@
 """Compiling the kernels, or loading them from the cache, before any clock starts."""
 
 from functools import cache
-from importlib import import_module
 
 import numpy as np
 
 from hyperprior.inference.evidence import fit_evidence, rough_fits
-from hyperprior.inference.kernels.callbacks import callbacks, pin
+from hyperprior.inference.kernels.hamiltonian import Rungs, walk
 from hyperprior.inference.kernels.jumps import align_all
-from hyperprior.inference.kernels.tempering import Rungs, anneal
+from hyperprior.inference.kernels.tempering import anneal
 from hyperprior.inference.ladder import BANDS, Ladder, Replicate
 from hyperprior.inference.proposals import build_mixture
+from hyperprior.inference.statistics import arviz
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import Gamma
 from hyperprior.models.network import Network
@@ -33,12 +33,11 @@ def warm_up_fitting() -> None:
 def warm_up_sampling() -> None:
     problem, workers, two = _toy(), Workers(), np.ones(2)
     target, rng = problem.target(np.ones(1)), workers.rng("warm-up")
-    import_module("nutpie")
-    callbacks()
-    pin(target)
+    arviz()
     problem.alpha.quantile(0.5)
     rungs = Rungs(np.array([0.0, 1.0]), np.full((2, 2), 0.1), np.ones(2, np.int64), np.ones((2, 4)), two, two)
     mixture = build_mixture(problem.network, [(np.ones(4), np.eye(4))], np.ones(1), rng)
+    walk(target, rungs, np.ones(4), 1, rng, 0.0)
     states = anneal(target, rungs, np.ones(4), True, 1, rng)
     Replicate(target, states, np.zeros(2, np.int64), rng).run(Ladder(rungs, (mixture,) * BANDS), 2, workers)
     align_all(problem.network.sizes, mixture, states)

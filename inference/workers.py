@@ -22,7 +22,7 @@ class Cancelled(Exception):
 
 @dataclass(frozen=True)
 class Workers:
-    """Within a job threads suffice: the kernels, BLAS and nutpie all release the GIL."""
+    """Within a job threads suffice: the kernels and BLAS release the GIL."""
 
     seed: int = 0
     cores: int | None = None

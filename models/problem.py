@@ -143,6 +143,13 @@ class Problem:
     def _diagonalised(self) -> Diagonalised | None:
         return None if self.network.hidden or self.n_groups > 1 else Diagonalised.of(self.x, self.y)
 
+    @cached_property
+    def gradient_work(self) -> float:
+        """Multiply-adds in a gradient of `target`, roughly: rows × (weights + features²), and an overhead."""
+        if self._diagonalised is not None:
+            return 20_000.0 + 100 * self._diagonalised.spectrum.size
+        return 20_000.0 + len(self.y) * float(self.network.n_weights + (self.network.sizes[-2] + 1) ** 2)
+
     def target(self, stiffness: Floats) -> Target:
         """A new work space for the collapsed posterior; `kernels/target.py` explains `stiffness`."""
         if self._diagonalised is None:

@@ -25,6 +25,15 @@ def linear_data(rows, inputs, seed=0, noise=0.5):
     return x, x @ rng.normal(size=inputs) + 0.5 + rng.normal(0, noise, rows)
 
 
+def relabel(network, w, layer, order, signs):
+    """The same function, with the units of one hidden layer reordered and flipped."""
+    w = w.copy()
+    into, out_of = network.layers(w)[layer : layer + 2]
+    into[:] = into[:, order] * signs
+    out_of[:-1] = out_of[order] * signs[:, None]
+    return w
+
+
 def with_ones(x):
     return np.column_stack([x, np.ones(len(x))])
 

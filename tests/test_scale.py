@@ -16,14 +16,14 @@ LARGE_RUN = """
 import resource, sys
 import numpy as np
 import hyperprior as hp
-from hyperprior.inference import chains, nuts, reference
+from hyperprior.inference import reference, walker
 
-def short(target, start, rng, *callbacks, tune, draws, **settings):
-    stretch = nuts.run_nuts(target, start, rng, *callbacks, tune=30, draws=50, maxdepth=5)
-    statistics = {name: np.resize(values, draws) for name, values in stretch.statistics.items()}
-    return nuts.Stretch(np.resize(stretch.positions, (draws, len(start))), statistics)
+def short(self, count, *settings, draw=walker.Walker.draw):
+    stretch = draw(self, 50, *settings)
+    statistics = {name: np.resize(values, count) for name, values in stretch.statistics.items()}
+    return walker.Stretch(np.resize(stretch.positions, (count, stretch.positions.shape[1])), statistics)
 
-chains.run_nuts = short
+walker.Walker.draw = short
 reference._temper = lambda found, *_: found
 rng = np.random.default_rng(0)
 x = rng.normal(size=(10_000, 8))

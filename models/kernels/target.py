@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperprior.models.kernels.collapsed import Collapsed, add_output_noise, log_likelihood, make_collapsed
-from hyperprior.models.kernels.jit import NO, YES, entry, kernel
+from hyperprior.models.kernels.jit import NO, entry, kernel
 from hyperprior.models.kernels.linalg import assign
 from hyperprior.models.kernels.precision import LOG_2PI, constrain
 from hyperprior.models.kernels.spectrum import spectral_likelihood
@@ -90,14 +90,6 @@ def log_density(
     for j in range(len(s.h)):
         gradient[hidden + j] += s.d_log_h[j] * target.slopes[j]
     return log_prior, likelihood
-
-
-@entry
-def evaluate(target: Target, position: Floats) -> tuple[float, float, Floats]:
-    """The log prior, the log likelihood, and the gradient of their sum."""
-    gradient = np.empty(len(position))
-    log_prior, likelihood = log_density(target, position, 1.0, gradient, YES)
-    return log_prior, likelihood, gradient
 
 
 @entry

@@ -8,10 +8,10 @@ from sklearn.linear_model import BayesianRidge
 
 import hyperprior as hp
 from hyperprior.inference.curvature import Expansion
-from hyperprior.inference.symmetry import log_copies, relabel
+from hyperprior.inference.symmetry import log_copies
 from hyperprior.models.network import Network
 
-from cases import GAMMAS, linear_data, linear_quadrature, reference_case, with_ones
+from cases import GAMMAS, linear_data, linear_quadrature, reference_case, relabel, with_ones
 
 
 def evidence(*data, **options):

@@ -12,11 +12,10 @@ import hyperprior as hp
 from hyperprior.inference import reference as reference_module
 from hyperprior.inference.kernels.jumps import DEGREES, align_all
 from hyperprior.inference.proposals import build_mixture
-from hyperprior.inference.symmetry import relabel
 from hyperprior.models.hyperpriors import as_hyperprior
 from hyperprior.models.network import Network
 
-from cases import GAMMAS, REFERENCE, VALUES, assert_mean, linear_data, linear_quadrature, reference_case
+from cases import GAMMAS, REFERENCE, VALUES, assert_mean, linear_data, linear_quadrature, reference_case, relabel
 
 TWO_MODES = json.loads((REFERENCE / "two_modes.json").read_text())
 

@@ -11,9 +11,10 @@ from hyperprior.inference.convergence import invariants
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.predictive import MixturePredictive, NormalPredictive
 from hyperprior.inference.probes import Probes, choose_probes
-from hyperprior.inference.symmetry import relabel
 from hyperprior.inference.verdicts import Judge
 from hyperprior.inference.workers import Workers
+
+from cases import relabel
 
 
 def judge_of(f, noise_sd):

@@ -1,5 +1,6 @@
 """The numba kernels against the plain PyTensor graph and dense algebra."""
 
+import numba
 import numpy as np
 import pytensor
 import pytensor.tensor as pt
@@ -10,11 +11,18 @@ from scipy import stats
 import hyperprior as hp
 from hyperprior.inference.curvature import Expansion
 from hyperprior.models.kernels.closed_form import closed_form_density
-from hyperprior.models.kernels.target import evaluate
+from hyperprior.models.kernels.target import log_density
 from hyperprior.models.network import Network
 from hyperprior.models.pymc_models import network_graph
 
 SPECS = st.sampled_from(["gamma:2,0.5", "loguniform:0.01,100", "flat:50", "fixed:1.5"])
+
+
+@numba.njit
+def evaluate(target, position):
+    gradient = np.empty(len(position))
+    log_prior, likelihood = log_density(target, position, 1.0, gradient, np.True_)
+    return log_prior, likelihood, gradient
 
 
 @st.composite

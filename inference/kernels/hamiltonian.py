@@ -1,0 +1,124 @@
+"""Hamiltonian moves on the collapsed posterior, or on any rung of a tempering ladder.
+
+Rung t has density base × exp(t V). The base draws the precisions' coordinates u from a Gaussian, and the hidden
+weights from their prior given α. V = log likelihood + log p(u) − log base(u), so the top rung is the posterior and
+its normalising constant is P(D), however broad the hyperpriors are. A plain chain is that top rung alone.
+
+Trajectories have a random, short length. NUTS would run on until the weights turn round, which takes several times
+longer than the function and the precisions need to forget their start.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hyperprior.models.kernels.jit import YES, entry, kernel
+from hyperprior.models.kernels.linalg import assign, dot, finite
+from hyperprior.models.kernels.precision import LOG_2PI, constrain
+from hyperprior.models.kernels.target import Target, log_density
+from hyperprior.models.types import Floats, Ints
+
+TINIEST = 0.15  # Of the careful step.
+STATISTICS = ("diverging", "acceptance_rate", "step_size", "n_steps", "energy", "lp")
+_TARGET_ACCEPT = (0.7, 0.93)
+_TINY_STEP_SHARE = 0.1
+_DIVERGENCE = -1000.0
+_POSITION, _MOMENTUM, _GRADIENT, _FIRST_MOMENTUM, _FIRST_GRADIENT, WORK_LINES = range(6)
+
+
+class Rungs(NamedTuple):
+    powers: Floats
+    steps: Floats  # (rung, 2): a bold step and a careful one.
+    leaps: Ints  # The most leapfrog steps in a trajectory.
+    scales: Floats  # (rung, coordinate).
+    centre: Floats  # The base's Gaussian on u. Empty for a plain chain.
+    spread: Floats
+    retry: float = TINIEST  # A divergence counts if it recurs at this share of the careful step.
+
+
+@kernel
+def tempered(
+    target: Target, rungs: Rungs, power: float, position: Floats, gradient: Floats, with_gradient: bool
+) -> tuple[float, float]:
+    """The log density at one power, and V."""
+    base, energy = log_density(target, position, power, gradient, with_gradient)
+    hidden = len(position) - len(rungs.centre)
+    for j in range(len(rungs.centre)):
+        _, _, hyperprior, slope = constrain(target.priors[j], position[hidden + j])
+        z = (position[hidden + j] - rungs.centre[j]) / rungs.spread[j]
+        excess = hyperprior + 0.5 * (z * z + LOG_2PI) + math.log(rungs.spread[j])
+        base -= excess
+        energy += excess
+        gradient[hidden + j] -= (1.0 - power) * (slope + z / rungs.spread[j])
+    return base + power * energy, energy
+
+
+@kernel
+def _trajectory(
+    target: Target, rungs: Rungs, rung: int, step: float, leaps: int, state: Floats, work: Floats, start: float
+) -> tuple[float, float, float]:
+    """Leapfrog from `state`, whose Hamiltonian is −`start`. Returns the log acceptance ratio, log density and V."""
+    power, scales = rungs.powers[rung], rungs.scales[rung]
+    position, momentum, gradient = work[_POSITION], work[_MOMENTUM], work[_GRADIENT]
+    assign(position, state)
+    assign(momentum, work[_FIRST_MOMENTUM])
+    assign(gradient, work[_FIRST_GRADIENT])
+    gain = density = energy = 0.0
+    for _ in range(leaps):
+        for i in range(len(position)):
+            momentum[i] += 0.5 * step * scales[i] * gradient[i]
+            position[i] += step * scales[i] * momentum[i]
+        density, energy = tempered(target, rungs, power, position, gradient, YES)
+        for i in range(len(position)):
+            momentum[i] += 0.5 * step * scales[i] * gradient[i]
+        gain = density - 0.5 * dot(momentum, momentum) - start
+        if not finite(gain):
+            return -math.inf, density, energy
+    return gain, density, energy
+
+
+@entry
+def move(
+    target: Target, rungs: Rungs, rung: int, state: Floats, work: Floats, rng: Any, learning_rate: float
+) -> tuple[float, tuple[float, float, float, float, float, float]]:
+    """One move of `state`. Returns its V and the `STATISTICS`.
+
+    Modes differ in width, so steps do too. The bold one is tuned to suit most of the mass and the careful one
+    nearly all of it, and a few moves are smaller still.
+    """
+    kind, tiny = int(rng.random() < 0.4), rng.random() < _TINY_STEP_SHARE
+    careful = rungs.steps[rung, 1]
+    step = careful * TINIEST ** rng.random() if tiny else rungs.steps[rung, kind] * (0.7 + 0.5 * rng.random())
+    leaps = 1 + int(rungs.leaps[rung] * (0.3 + 0.7 * rng.random()))
+    for i in range(len(state)):
+        work[_FIRST_MOMENTUM, i] = rng.standard_normal()
+    density, energy = tempered(target, rungs, rungs.powers[rung], state, work[_FIRST_GRADIENT], YES)
+    start = density - 0.5 * dot(work[_FIRST_MOMENTUM], work[_FIRST_MOMENTUM])
+    gain, new_density, new_energy = _trajectory(target, rungs, rung, step, leaps, state, work, start)
+    acceptance, diverged = math.exp(min(gain, 0.0)), False
+    if not tiny:
+        rungs.steps[rung, kind] *= math.exp(learning_rate * (acceptance - _TARGET_ACCEPT[kind]))
+    if math.log(rng.random()) < gain:
+        assign(state, work[_POSITION])
+        density, energy, start = new_density, new_energy, start + gain
+    elif gain < _DIVERGENCE and rung == len(rungs.powers) - 1 and learning_rate == 0.0:
+        smaller = min(rungs.retry * careful, step)
+        diverged = _trajectory(target, rungs, rung, smaller, 2 * leaps, state, work, start)[0] < _DIVERGENCE
+    return energy, (1.0 * diverged, acceptance, step, 1.0 * leaps, -start, density)
+
+
+@entry
+def walk(
+    target: Target, rungs: Rungs, state: Floats, moves: int, rng: Any, learning_rate: float
+) -> tuple[Floats, Floats, Floats]:
+    """Move a plain chain on. Returns, for each move, the new position, the old gradient, and the `STATISTICS`."""
+    positions, gradients = np.empty((moves, len(state))), np.empty((moves, len(state)))
+    work, statistics = np.empty((WORK_LINES, len(state))), np.empty((moves, len(STATISTICS)))
+    for index in range(moves):
+        values = move(target, rungs, len(rungs.powers) - 1, state, work, rng, learning_rate)[1]
+        for i in range(len(values)):
+            statistics[index, i] = values[i]
+        assign(positions[index], state)
+        assign(gradients[index], work[_FIRST_GRADIENT])
+    return positions, gradients, statistics
