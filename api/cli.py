@@ -1,6 +1,7 @@
 """The `hyperprior` command. Heavy imports wait until a job runs."""
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -22,6 +23,7 @@ _JOBS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     """Exit with 0 if the job ran, 1 if a required verdict is not `agrees`, and 2 for bad input."""
     given = vars(_parser().parse_args(arguments))
+    gc.set_threshold(100_000)  # Imports make a million lasting objects, which the collector would scan over and over.
     try:
         return int(given.pop("handler")(**given))
     except InputError as error:

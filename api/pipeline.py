@@ -11,7 +11,7 @@ from hyperprior.define import Definition
 from hyperprior.inference import repairs, summary as summarise
 from hyperprior.inference.budget import error_budget
 from hyperprior.inference.conditions import conditions
-from hyperprior.inference.evidence import EvidenceFit, fit_evidence, rough_fits
+from hyperprior.inference.evidence import EvidenceFit, refine, rough_fits
 from hyperprior.inference.exact import fit_exact
 from hyperprior.inference.modes import Modes, contenders
 from hyperprior.inference.probes import choose_probes
@@ -21,7 +21,7 @@ from hyperprior.inference.run import Run
 from hyperprior.inference.scores import scores
 from hyperprior.inference.sensitivity import sensitivity
 from hyperprior.inference.verdicts import TOLERANCES, Judge
-from hyperprior.inference.warm_up import warm_up_fitting, warm_up_sampling
+from hyperprior.inference.warm_up import warm_up_sampling
 from hyperprior.inference.workers import Workers
 from hyperprior.options import METHODS, Options, read_tolerances
 from hyperprior.record import preamble
@@ -52,11 +52,11 @@ class Pipeline:
         # One BLAS thread, so that sums are taken in the same order on any number of cores.
         with threadpool_limits(1):
             self.workers.progress("Loading the kernels (the first run compiles them)", None)
-            warm_up_fitting()
             for index in range(done, len(stages)):
                 stages[index]()
                 self.run = replace(self.run, summary=summarise.plain(self.run.summary))
-                self.kept.keep(self.name, self.run, index + 1)
+                if self.job != "fit":  # Its one long stage is all but its last.
+                    self.kept.keep(self.name, self.run, index + 1)
         return self.run
 
     @cached_property
@@ -65,7 +65,7 @@ class Pipeline:
 
     @cached_property
     def fits(self) -> list[EvidenceFit]:
-        return fit_evidence(self.problem, [fit.start for fit in self.rough], self.options.curvature, self.workers)
+        return refine(self.problem, self.rough, self.options.curvature, self.workers)
 
     def sample(self) -> None:
         warm_up_sampling()

@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from hyperprior.inference.draws import Draws
-from hyperprior.inference.evidence import fit_evidence, rough_fits
+from hyperprior.inference.evidence import refine, rough_fits
 from hyperprior.inference.exact import fit_exact
 from hyperprior.inference.gaussian import Gaussian
 from hyperprior.inference.probes import Probes
@@ -93,7 +93,7 @@ def run_trial(problem: Problem, probes: Probes, budget: Budget, restarts: int, c
     with threadpool_limits(1):
         rough = rough_fits(problem, restarts, workers)
         reference = sample_reference(problem, rough, probes, budget, workers)
-        fits = fit_evidence(problem, [fit.start for fit in rough], curvature, workers)
+        fits = refine(problem, rough, curvature, workers)
         ranks = {
             "reference": simulation.ranks_in_draws(reference.draws, rng),
             "evidence": simulation.ranks_in_gaussian(fits[0].gaussian, fits[0].counts, rng),

@@ -50,12 +50,17 @@ class EvidenceFit:
     def log_evidence(self) -> float:
         return self.one_mode + self.symmetry
 
+    def rivals(self, best: "EvidenceFit") -> bool:
+        """Whether this fit may hold real mass beside `best`. Laplace's error grows with γ, and so does the margin."""
+        return not self.log_evidence <= best.log_evidence - 12 - 0.25 * best.gamma.sum()
+
 
 def rough_fits(problem: Problem, restarts: int, workers: Workers) -> list[EvidenceFit]:
     """Loosely converged fits from the search's best starts, in the order of `ranked`."""
     workers.progress("Searching for fits", None)
     starts = search(problem, restarts, workers)
-    return ranked(problem, workers.map(lambda start: fit_from(problem, start, workers), starts))
+    schedule = ROUGH if problem.network.hidden else FINE  # A linear model is as quick to finish as to begin.
+    return ranked(problem, workers.map(lambda start: fit_from(problem, start, workers, schedule), starts))
 
 
 def fit_evidence(problem: Problem, starts: list[Start], curvature: str, workers: Workers) -> list[EvidenceFit]:
@@ -75,6 +80,19 @@ def fit_evidence(problem: Problem, starts: list[Start], curvature: str, workers:
             "Use the default curvature, gauss-newton."
         )
     return ranked(problem, fits)
+
+
+def refine(problem: Problem, rough: list[EvidenceFit], curvature: str, workers: Workers) -> list[EvidenceFit]:
+    """`fit_evidence` for the rough fits that are near the best. The others stay rough, as they cost most to finish."""
+    if not problem.network.hidden:
+        return rough
+    fits: list[EvidenceFit] = []
+    waiting = list(rough)
+    while waiting and (not fits or waiting[0].rivals(fits[0])):
+        near = [fit for fit in waiting if curvature != "gauss-newton" or fit.rivals(waiting[0])]
+        waiting = [fit for fit in waiting if fit not in near]
+        fits = ranked(problem, fits + fit_evidence(problem, [fit.start for fit in near], curvature, workers))
+    return fits + waiting
 
 
 def ranked(problem: Problem, fits: list[EvidenceFit]) -> list[EvidenceFit]:

@@ -16,10 +16,9 @@ _RUGGED_GAMMA = 20
 
 
 def contenders(fits: list[EvidenceFit]) -> list[EvidenceFit]:
-    """The fits that may hold real mass, best first. Laplace's error grows with γ, and so does the margin."""
+    """The fits that may hold real mass, best first."""
     fits = sorted(fits, key=lambda fit: -fit.log_evidence)
-    margin = 12 + 0.25 * fits[0].gamma.sum()
-    return [fit for fit in fits if fit.log_evidence > fits[0].log_evidence - margin]
+    return [fit for fit in fits if fit.rivals(fits[0])]
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,6 +24,8 @@ class Schedule:
 # Gauss-Newton steps are cheap and safe far from an optimum, but slow to finish when residuals are not small.
 ROUGH = Schedule(rounds=50, steps=3, tolerance=1e-2, curvature="gauss-newton")
 FINE = Schedule(rounds=300, steps=4, tolerance=1e-7, curvature="hessian")
+# A large net that drifts towards interpolation never settles, so rounds × rows × weights² is bounded too.
+_MOST_WORK, _FEWEST_ROUNDS = 2e9, 30
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ def settle(at: Expansion, h: Floats, rule: Rule, schedule: Schedule, check: Call
     lower, upper = at.problem.bounds
     damping, h = 0.0, np.clip(h, lower, upper)
     at, damping, _ = _descend(at, h, damping, schedule, 3 * schedule.steps)
-    for _ in range(schedule.rounds):
+    affordable = _MOST_WORK / (at.problem.y.size * len(at.w) ** 2)
+    for _ in range(int(min(schedule.rounds, max(_FEWEST_ROUNDS, affordable)))):
         check()
         previous, h = h, np.clip(rule(at, h), lower, np.minimum(upper, LARGEST_PRECISION))
         at, damping, arrived = _descend(at, h, damping, schedule, schedule.steps)

@@ -13,13 +13,13 @@ from hyperprior.inference.monte_carlo import posterior_mean
 from hyperprior.inference.probes import Probes
 from hyperprior.inference.search import all_noise
 from hyperprior.inference.tempering import MOST_ERROR, LogEvidence, Tempering
-from hyperprior.inference.walker import WORK_PER_DRAW
+from hyperprior.inference.walker import WORK_PER_DRAW, moves_a_draw
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 
 _SLOW = 0.01  # With a smaller ESS for each move than this, trajectories are lengthened.
 _MOST_CARE = 8
-_MOST_TEMPERED_GAMMA = 200  # With more well-determined weights, no ladder that the budget affords is ever crossed.
+_MOST_TEMPERED_GAMMA = 120  # With more well-determined weights, no ladder that the budget affords is ever crossed.
 _KEPT_PER_CHAIN = 2000
 _FAR_FROM_MIXED = 1.1  # An R-hat above this says that the draws so far are still warm-up.
 _WANTED_ERROR, _FAIR_ERROR = 0.035, 0.1  # Of the log evidence: aimed at, and settled for if that is costly.
@@ -79,12 +79,15 @@ def sample_reference(
         length = min(chains.spent, budget.max_draws - chains.spent)
 
         unweighed = not modes.all_visited(draws)
-        stuck = convergence.chains_differ and 4 * chains.spent >= budget.max_draws
+        overdue = 4 * chains.spent >= budget.max_draws
+        stuck = overdue and convergence.chains_differ
         # Among many local optima a chain may only need time to leave its own, and tempering is dear.
         if stuck or (unweighed and (not modes.rugged or convergence.certified or length <= 0)):
             reference = replace(reference, draws=found.label(draws), modes=found) if stuck else reference
             return _temper(reference, probes, budget, workers)
-        if convergence.certified or length <= 0:
+        # Where moves are too dear to lengthen, four times the draws will not bring R-hat from there to 1.01.
+        hopeless = overdue and convergence.r_hat > _FAR_FROM_MIXED and moves_a_draw(problem) == 1
+        if convergence.certified or hopeless or length <= 0:
             return reference
         if convergence.ess_bulk < _SLOW * draws.statistics["transitions"].sum():
             reach *= 2

@@ -33,6 +33,7 @@ def warm_up_fitting() -> None:
 def warm_up_sampling() -> None:
     problem, workers, two = _toy(), Workers(), np.ones(2)
     target, rng = problem.target(np.ones(1)), workers.rng("warm-up")
+    warm_up_fitting()
     arviz()
     problem.alpha.quantile(0.5)
     rungs = Rungs(np.array([0.0, 1.0]), np.full((2, 2), 0.1), np.ones(2, np.int64), np.ones((2, 4)), two, two)

@@ -34,9 +34,10 @@ class Workers:
         return np.random.default_rng([self.seed, *index, *purpose.encode()])
 
     def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
+        items = list(items)
         with ThreadPoolExecutor(self.cores or os.cpu_count()) as pool:
             try:
-                return list(pool.map(function, items))
+                return list((pool.map if len(items) > 1 else map)(function, items))
             except BaseException as error:
                 self._failures.append(error)
                 if isinstance(error, Cancelled):  # Only the echo of an earlier failure, which is the one to show.

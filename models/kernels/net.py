@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperprior.models.kernels.jit import NO, entry, kernel
-from hyperprior.models.kernels.linalg import as_matrix, assign, combine, inner, wide_zeros
+from hyperprior.models.kernels.linalg import PAD, as_matrix, assign, combine, inner, wide_zeros
 from hyperprior.models.kernels.simd import LANES, clip, load, store
 from hyperprior.models.types import Floats, Ints
 
@@ -67,8 +67,10 @@ def forward(net: Net, w: Floats, layers: int) -> None:
         combine(as_matrix(w[net.first_weight[layer] :], len(below), len(out)), below, out)
         if layer + 2 < len(net.sizes):
             for j in range(len(out)):
-                for c in range(0, out.shape[1], LANES):
-                    store(out, j, c, _tanh(load(out, j, c)))
+                for c in range(0, out.shape[1], PAD):  # Two at once, as each is one long chain of dependent steps.
+                    left, right = _tanh(load(out, j, c)), _tanh(load(out, j, c + LANES))
+                    store(out, j, c, left)
+                    store(out, j, c + LANES, right)
 
 
 @kernel
