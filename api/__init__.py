@@ -19,20 +19,23 @@ if TYPE_CHECKING:
         load as load,
         report as report,
         sample as sample,
+        study as study,
         validate as validate,
     )
     from hyperprior.models import closed_form as closed_form, datasets as datasets
     from hyperprior.models.errors import InputError as InputError
     from hyperprior.models.hyperpriors import Fixed as Fixed, Flat as Flat, Gamma as Gamma, LogUniform as LogUniform
     from hyperprior.result import Result as Result
+    from hyperprior.study_result import Study as Study
 
 # Names load on first use, so that `hyperprior --help` answers at once.
 _NAMES = {
-    "jobs": "build_model build_problem calibrate check compare fit load report sample validate",
+    "jobs": "build_model build_problem calibrate check compare fit load report sample study validate",
     "calibration": "Calibration",
     "comparison": "Comparison",
     "estimator": "BayesianMLPRegressor",
     "result": "Result",
+    "study_result": "Study",
     "inference.laplace": "laplace marginalise",
     "models.errors": "InputError",
     "models.hyperpriors": "Fixed Flat Gamma LogUniform",

@@ -1,38 +1,29 @@
 """The `calibrate` job and its result."""
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hyperprior import storage
+from hyperprior.checkpoints import Checkpoints
 from hyperprior.define import Definition
 from hyperprior.inference.calibration import quantity_names, run_trial
+from hyperprior.inference.names import METHODS
 from hyperprior.inference.probes import choose_probes
 from hyperprior.inference.reference import Budget
 from hyperprior.inference.statistics import arviz
 from hyperprior.inference.summary import plain
-from hyperprior.inference.warm_up import warm_up_fitting, warm_up_sampling
+from hyperprior.inference.sweep import sweep
+from hyperprior.inference.warm_up import warm_up_sampling
 from hyperprior.inference.workers import Workers
 from hyperprior.options import Options
 from hyperprior.record import preamble
-from hyperprior.saved import Saved
+from hyperprior.saved import SummaryOnly
 
 LEVEL = 0.01  # How often a right method is to fail, over all its quantities together.
 
 
-class Calibration(Saved):
+class Calibration(SummaryOnly):
     """A finished calibration. Its summary holds every rank."""
-
-    def __init__(self, summary: dict[str, Any]) -> None:
-        self._summary = summary
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        return self._summary
-
-    def _write_numbers(self, folder: Path) -> None:
-        storage.write_run(folder, None, self.summary)
 
     def _render(self) -> str:
         from hyperprior.reports.page import render_calibration
@@ -40,11 +31,10 @@ class Calibration(Saved):
         return render_calibration(self.summary)
 
 
-def run_calibration(definition: Definition, options: Options, workers: Workers) -> Calibration:
+def run_calibration(definition: Definition, options: Options, workers: Workers, kept: Checkpoints) -> Calibration:
     problem = definition.problem
     probes = choose_probes(problem.x, None, workers.rng("probes"))
     workers.progress("Loading the kernels (the first run compiles them)", None)
-    warm_up_fitting()
     warm_up_sampling()
     settings = (
         problem,
@@ -54,13 +44,14 @@ def run_calibration(definition: Definition, options: Options, workers: Workers) 
         options.curvature,
     )
     seeds = workers.rng("simulations").integers(2**62, size=options.simulations).tolist()
-    trials = workers.in_processes("Simulating and fitting", run_trial, [(*settings, seed) for seed in seeds])
+    jobs = {f"simulation-{number}": (*settings, seed) for number, seed in enumerate(seeds, start=1)}
+    trials = sweep("Simulating and fitting", run_trial, jobs, kept.values, workers).values()
 
     names, methods = quantity_names(problem, probes), {}
-    for method in ("reference", "evidence", "exact"):
-        if ranks := [trial.ranks[method] for trial in trials if method in trial.ranks]:
+    for method in ("reference", *METHODS):
+        if ranks := [trial["ranks"][method] for trial in trials if method in trial["ranks"]]:
             methods[method] = judge_ranks(dict(zip(names, np.transpose(ranks), strict=True)))
-    found = {"simulations": len(trials), "certified": sum(trial.certified for trial in trials), "methods": methods}
+    found = {"simulations": len(jobs), "certified": sum(trial["certified"] for trial in trials), "methods": methods}
     return Calibration(plain(preamble("calibrate", definition, options) | {"calibration": found}))
 
 

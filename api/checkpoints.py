@@ -13,6 +13,7 @@ import xarray as xr
 
 from hyperprior import storage
 from hyperprior.inference.run import Run
+from hyperprior.inference.sweep import Store
 from hyperprior.models.data import Data
 from hyperprior.tree import from_tree, to_tree
 
@@ -48,6 +49,21 @@ class Checkpoints:
             return None
         tree = xr.load_datatree(self.folder / f"{name}.nc", engine="h5netcdf")
         return from_tree(tree), int(tree.attrs["stages"])
+
+    @property
+    def values(self) -> Store[Any]:
+        """For the jobs of a sweep whose results are plain values."""
+
+        def find(name: str) -> Any:
+            path = self.folder and self.folder / f"{name}.json"
+            return json.loads(path.read_bytes()) if path and path.is_file() else None
+
+        def keep(name: str, value: Any) -> None:
+            if self.folder:
+                self.folder.mkdir(exist_ok=True)
+                storage.write_text(self.folder / f"{name}.json", json.dumps(value))
+
+        return Store(find, keep)
 
     def clear(self) -> None:
         """Those of any job that this one replaced go too."""

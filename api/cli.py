@@ -9,8 +9,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from hyperprior.inference.names import CONTENDERS, METHODS, QUESTIONS
 from hyperprior.models.errors import InputError
-from hyperprior.options import CONTENDERS, JOB_DEFAULTS, METHODS, QUESTIONS, VARIED, flag, options_of
+from hyperprior.options import JOB_DEFAULTS, STUDIES, VARIED, flag, options_of
 
 _JOBS = {
     "check": "sample the true posterior, fit both approximations, and report how they differ",
@@ -85,6 +86,12 @@ def _parser() -> argparse.ArgumentParser:
     )
     _add_options(validate, "validate")
 
+    study = command("study", "rerun a claim from the literature, or map where the approximations hold", _study)
+    which = study.add_mutually_exclusive_group(required=True)
+    which.add_argument("name", nargs="?", default=None, metavar="NAME", help=", ".join(STUDIES))
+    which.add_argument("--list", action="store_true", dest="listing", help="print the names, one a line")
+    _add_options(study, "study")
+
     predict = command("predict", "predict new rows from a saved run, as CSV on standard output", _predict)
     predict.add_argument("run", metavar="RUN", help="a run folder")
     predict.add_argument("rows", metavar="NEW.csv", help="the rows to predict")
@@ -150,6 +157,16 @@ def _validate(run: str, predictions: str, as_json: bool = False, require: Sequen
     return _conclude(jobs.validate(run, predictions, **options), as_json, require)
 
 
+def _study(name: str, listing: bool = False, as_json: bool = False, **options: Any) -> int:
+    if listing:
+        print(*STUDIES, sep="\n")
+        return 0
+    from hyperprior import jobs, storage
+
+    options.setdefault("out", storage.NewFolder(name))
+    return _conclude(jobs.study(name, progress=True, **options), as_json, ())
+
+
 def _conclude(result: Any, as_json: bool, require: Sequence[str]) -> int:
     from hyperprior.reports import terminal
     from hyperprior.storage import REPORT
@@ -175,7 +192,9 @@ def _predict(run: str, rows: str, **options: Any) -> int:
 
     result = load(run)
     if not hasattr(result, "predict"):
-        raise InputError(f"{run} is a calibration, which fits no data of yours and so cannot predict.")
+        raise InputError(
+            f"{run} was made by `{result.summary['job']}`, which fits no data of yours and cannot predict."
+        )
     if (
         not result.summary.get("reference", {}).get("certified", True)
         and options.get("method", "reference") == "reference"

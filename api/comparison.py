@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from hyperprior import storage
 from hyperprior.checkpoints import Checkpoints
@@ -20,7 +19,8 @@ from hyperprior.inference.comparison import rank
 from hyperprior.inference.model_terms import model_terms
 from hyperprior.inference.run import Run
 from hyperprior.inference.summary import plain
-from hyperprior.inference.warm_up import warm_up_fitting, warm_up_sampling
+from hyperprior.inference.sweep import Store, sweep
+from hyperprior.inference.warm_up import warm_up_sampling
 from hyperprior.inference.workers import Workers
 from hyperprior.models.data import Scale
 from hyperprior.models.errors import InputError
@@ -30,7 +30,7 @@ from hyperprior.pipeline import Pipeline
 from hyperprior.prediction import prediction_table
 from hyperprior.record import versions
 from hyperprior.result import Result
-from hyperprior.saved import Saved
+from hyperprior.saved import SummaryOnly
 from hyperprior.tables import as_frame
 
 MODELS = "models"
@@ -39,15 +39,12 @@ _NEGLIGIBLE = 1e-6
 _MEASURED = 99  # More stages than any pipeline has.
 
 
-class Comparison(Saved):
+class Comparison(SummaryOnly):
     """Several models of the same data, ranked. `results` holds each one's own run, in the order given."""
 
     def __init__(self, summary: dict[str, Any], results: list[Result]) -> None:
-        self._summary, self.results = summary, results
-
-    @property
-    def summary(self) -> dict[str, Any]:
-        return self._summary
+        super().__init__(summary)
+        self.results = results
 
     def predict(
         self, X: Any, method: str | None = None, level: float | None = 0.95, function: bool = False
@@ -65,7 +62,7 @@ class Comparison(Saved):
         for number, result in enumerate(self.results, start=1):
             (folder / MODELS / str(number)).mkdir(parents=True, exist_ok=True)
             storage.write_run(folder / MODELS / str(number), result.idata, result.summary)
-        storage.write_run(folder, None, self.summary)
+        super()._write_numbers(folder)
 
     def _render(self) -> str:
         from hyperprior.reports.page import render_comparison
@@ -163,40 +160,27 @@ def run_comparison(
     models: Sequence[Candidate | Run], options: Options, header: dict[str, Any], workers: Workers, kept: Checkpoints
 ) -> Comparison:
     """Fit each model that is not yet a run, measure them all, and rank them."""
-    checked, done = not options.fast, []
-    cores = options.cores or os.cpu_count() or 1
+    checked = not options.fast
+    workers.progress("Loading the kernels (the first run compiles them)", None)
+    if checked and not workers.scheduler:
+        warm_up_sampling()
+    # A remote worker has its own cores, and no sight of this disk.
+    spare = 1 if workers.scheduler else (options.cores or os.cpu_count() or 1) // len(models)
+    own, stages = replace(workers.alone(), cores=max(1, spare)), Checkpoints() if workers.scheduler else kept
+    named = {f"model-{number}": model for number, model in enumerate(models, start=1)}
 
-    def finish(index: int) -> Run:
-        model, name = models[index], f"model-{index + 1}"
-        own = replace(workers.alone(), cores=max(1, cores // len(models)))
-        run, stages = kept.find(name) or (model, 0)
-        if stages != _MEASURED:
-            if isinstance(model, Candidate):
-                fitting = replace(own, seed=model.options.seed)
-                run = Pipeline(
-                    "check" if checked else "fit", model.definition, model.options, fitting, kept, name
-                ).finish()
-            assert isinstance(run, Run)
-            run = replace(run, summary=run.summary | {"terms": plain(model_terms(run, checked, own))})
-            kept.keep(name, run, _MEASURED)
-        done.append(index)
-        workers.progress(f"Fitting {len(models)} models", len(done) / len(models))
-        assert isinstance(run, Run)
-        return run
-
-    def size(index: int) -> int:
-        model = models[index]
+    def size(name: str) -> int:
+        model = named[name]
         return (model.definition if isinstance(model, Candidate) else model).problem.network.n_weights
 
-    with threadpool_limits(1):
-        workers.progress("Loading the kernels (the first run compiles them)", None)
-        warm_up_fitting()
-        if checked:
-            warm_up_sampling()
-        workers.progress(f"Fitting {len(models)} models", 0.0)
-        largest_first = sorted(range(len(models)), key=size, reverse=True)
-        finished = dict(zip(largest_first, workers.map(finish, largest_first), strict=True))
-    runs = [finished[index] for index in range(len(models))]
+    def find(name: str) -> Run | None:
+        found = kept.find(name)
+        return found[0] if found and found[1] == _MEASURED else None
+
+    jobs = {name: (named[name], checked, own, stages, name) for name in sorted(named, key=size, reverse=True)}
+    store = Store(find, lambda name, run: kept.keep(name, run, _MEASURED))
+    finished = sweep(f"Fitting {len(models)} models", _measure, jobs, store, workers, in_threads=True)
+    runs = [finished[name] for name in named]
 
     first, precision = runs[0], data_precision(options, runs[0].data.y)
     described = [
@@ -217,6 +201,13 @@ def run_comparison(
         "versions": versions(),
     }
     return Comparison(plain(summary), [Result(run) for run in runs])
+
+
+def _measure(model: Candidate | Run, checked: bool, workers: Workers, kept: Checkpoints, name: str) -> Run:
+    if isinstance(model, Candidate):
+        fitting = replace(workers, seed=model.options.seed)
+        model = Pipeline("check" if checked else "fit", model.definition, model.options, fitting, kept, name).finish()
+    return replace(model, summary=model.summary | {"terms": plain(model_terms(model, checked, workers))})
 
 
 def _names(runs: Sequence[Run]) -> list[str]:

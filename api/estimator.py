@@ -9,9 +9,10 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hyperprior import jobs
+from hyperprior.inference.names import METHODS
 from hyperprior.models.errors import InputError
 from hyperprior.models.hyperpriors import Hyperprior
-from hyperprior.options import DEFAULT_HIDDEN, METHODS, Options, options_of
+from hyperprior.options import DEFAULT_HIDDEN, Options, options_of
 
 
 class BayesianMLPRegressor(RegressorMixin, BaseEstimator):

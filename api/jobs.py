@@ -4,6 +4,7 @@ Other keywords are the command line's options, with the same defaults.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,12 +18,13 @@ from hyperprior.inference.run import Run
 from hyperprior.inference.workers import Workers
 from hyperprior.models.errors import InputError
 from hyperprior.models.problem import Problem
-from hyperprior.options import Options, read_options
+from hyperprior.options import STUDIES, Options, read_options
 from hyperprior.pipeline import Pipeline
 from hyperprior.record import command, path_or, preamble, versions
 from hyperprior.reports.terminal import progress_display, understood
 from hyperprior.result import Result
 from hyperprior.saved import Saved
+from hyperprior.study_result import Study, run_study
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -111,13 +113,27 @@ def validate(
     return judged
 
 
+def study(
+    name: str, *, out: Destination = None, force: bool = False, progress: bool | None = None, **keywords: Any
+) -> Study:
+    """Rerun a claim from the literature, or with "validity-map", map where the approximations hold."""
+    options = read_options("study", keywords)
+    if name not in STUDIES:
+        raise InputError(f"There is no study {name!r}. The studies are {', '.join(STUDIES)}.")
+    if options.scheduler and name != "validity-map":
+        raise InputError(f"{name} is a single short job. Only validity-map takes --scheduler.")
+    header = {"command": command("study", [name], options, {}), "seed": options.seed}
+    key = fingerprint([header, versions()], [])
+    return _carry_out(partial(run_study, name, header), key, "", options, out, force, progress)
+
+
 def load(run: Folder) -> Any:
-    """Open a saved run: a `Result`, a `Comparison` or a `Calibration`."""
+    """Open a saved run: a `Result`, a `Comparison`, a `Calibration` or a `Study`."""
     tree, summary = storage.read_run(Path(run))
     if tree is not None:
         return Result.from_tree(tree)
-    if summary["job"] == "calibrate":
-        return Calibration(summary)
+    if summary["job"] != "compare":
+        return {"calibrate": Calibration, "study": Study}[summary["job"]](summary)
     numbers = range(1, len(summary["models"]) + 1)
     return Comparison(summary, [load_result(Path(run, comparison.MODELS, str(number))) for number in numbers])
 
@@ -173,7 +189,7 @@ def _perform(
 
     def work(workers: Workers, kept: Checkpoints) -> Saved:
         if job == "calibrate":
-            return run_calibration(definition, options, workers)
+            return run_calibration(definition, options, workers, kept)
         return Result(Pipeline(job, definition, options, workers, kept).finish())
 
     key = fingerprint(description, [definition.data])
@@ -196,7 +212,7 @@ def _carry_out[S: Saved](
     folder = storage.claim(out, force, key)
     kept = Checkpoints.inside(folder, key)
     with progress_display(headline, progress) as show:
-        result = work(Workers(options.seed, options.cores, show), kept)
+        result = work(Workers(options.seed, options.cores, show, options.scheduler), kept)
         if folder:
             show("Writing the report", None)
             result.save(folder, force or (kept.folder is not None and kept.folder.exists()))

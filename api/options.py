@@ -6,16 +6,28 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from hyperprior.inference.names import METHODS, QUESTIONS
 from hyperprior.models.errors import InputError
 
 if TYPE_CHECKING:
     from hyperprior.models.hyperpriors import Hyperprior
 
 DEFAULT_HIDDEN = 8
-METHODS = ("evidence", "exact")
-CONTENDERS = ("averaged", "mixture", "advi")
 VARIED = ("hidden", "groups", "alpha", "beta", "inputs")  # `compare` takes several values of these.
-QUESTIONS = ("hyperparameters", "predictions", "error_bars", "extrapolation", "log_evidence")
+STUDIES = (
+    "closed-form",
+    "map-at-zero",
+    "penalty-tradeoff",
+    "prior-is-not-learned",
+    "sufficiency",
+    "evidence-and-test-error",
+    "marginal-vs-point",
+    "laplace-basis",
+    "occam",
+    "description-length",
+    "evidence-vs-cv",
+    "validity-map",
+)
 _SPEC = "gamma:SHAPE,RATE, loguniform:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE"
 
 
@@ -56,8 +68,11 @@ class Options:
     test: Any = _option(
         None, "test", "rows to predict and compare at; scored too if they have the target", metavar="FILE"
     )
-    seed: int = _option(0, "job", "the same seed gives the same numbers on any number of cores", least=0)
+    seed: int = _option(0, "seed", "the same seed gives the same numbers on any number of cores", least=0)
     cores: int | None = _option(None, "cores", "cores to use (default: all)", least=1)
+    scheduler: str | None = _option(
+        None, "sweep", "run the jobs on this Dask cluster, such as tcp://host:8786 (default: here)", metavar="ADDRESS"
+    )
     restarts: int = _option(8, "job", "optimised starts to run the evidence procedure from", least=1)
     method: str = _option("evidence", "one", "the approximation to fit", choices=METHODS)
     curvature: str = _option(
@@ -102,12 +117,13 @@ class Options:
 
 PARTS = {
     "model": ("model",),
-    "check": ("model", "job", "cores", "test", "fit", "sample", "check", "judge"),
-    "compare": ("model", "job", "cores", "test", "fit", "sample", "compare"),
+    "check": ("model", "seed", "job", "cores", "test", "fit", "sample", "check", "judge"),
+    "compare": ("model", "seed", "job", "cores", "test", "fit", "sample", "compare", "sweep"),
     "validate": ("test", "cores", "judge"),
-    "calibrate": ("model", "job", "cores", "fit", "sample", "calibrate"),
-    "sample": ("model", "job", "cores", "test", "sample"),
-    "fit": ("model", "job", "cores", "test", "one", "fit"),
+    "calibrate": ("model", "seed", "job", "cores", "fit", "sample", "calibrate", "sweep"),
+    "study": ("seed", "cores", "sweep"),
+    "sample": ("model", "seed", "job", "cores", "test", "sample"),
+    "fit": ("model", "seed", "job", "cores", "test", "one", "fit"),
 }
 
 # Data drawn from the broad default hyperpriors are mostly pure noise or all but noise-free, and test little.

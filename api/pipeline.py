@@ -14,6 +14,7 @@ from hyperprior.inference.conditions import conditions
 from hyperprior.inference.evidence import EvidenceFit, refine, rough_fits
 from hyperprior.inference.exact import fit_exact
 from hyperprior.inference.modes import Modes, contenders
+from hyperprior.inference.names import METHODS
 from hyperprior.inference.probes import choose_probes
 from hyperprior.inference.reference import Budget, Reference, estimate_log_evidence, resume_reference, sample_reference
 from hyperprior.inference.relevance import relevance
@@ -23,7 +24,7 @@ from hyperprior.inference.sensitivity import sensitivity
 from hyperprior.inference.verdicts import TOLERANCES, Judge
 from hyperprior.inference.warm_up import warm_up_sampling
 from hyperprior.inference.workers import Workers
-from hyperprior.options import METHODS, Options, read_tolerances
+from hyperprior.options import Options, read_tolerances
 from hyperprior.record import preamble
 
 
@@ -42,7 +43,7 @@ class Pipeline:
 
     def finish(self) -> Run:
         stages = {
-            "check": [self.sample, self.weigh, self.approximate, self.diagnose, self.assess],
+            "check": [self.sample, self.weigh, self.approximate, self.diagnose, self.explain, self.assess],
             "sample": [self.sample, self.assess],
             "fit": [self.approximate, self.assess],
         }[self.job]
@@ -55,8 +56,7 @@ class Pipeline:
             for index in range(done, len(stages)):
                 stages[index]()
                 self.run = replace(self.run, summary=summarise.plain(self.run.summary))
-                if self.job != "fit":  # Its one long stage is all but its last.
-                    self.kept.keep(self.name, self.run, index + 1)
+                self.kept.keep(self.name, self.run, index + 1)
         return self.run
 
     @cached_property
@@ -66,6 +66,12 @@ class Pipeline:
     @cached_property
     def fits(self) -> list[EvidenceFit]:
         return refine(self.problem, self.rough, self.options.curvature, self.workers)
+
+    @cached_property
+    def judge(self) -> Judge:
+        run, tolerances = self.run, TOLERANCES | read_tolerances(self.options.tolerance)
+        assert run.draws is not None
+        return Judge(run.draws, run.summary["reference"]["certified"], run.probes, self.workers, tolerances)
 
     def sample(self) -> None:
         warm_up_sampling()
@@ -125,25 +131,34 @@ class Pipeline:
             fitted["advi"], found["advi"] = fit_advi(problem, self.data, fits[0].gaussian, self.workers), {}
 
     def diagnose(self) -> None:
+        run = self.run
+        self.workers.progress("Comparing them with the reference", None)
+        found, reference = run.summary["approximations"], run.summary["reference"]
+        for name, entry in found.items():
+            summarise.add_verdicts(entry, self.judge, run.approximations.get(name), reference)
+
+    def explain(self) -> None:
         run, workers = self.run, self.workers
         assert run.draws is not None
-        workers.progress("Comparing them with the reference", None)
         found, reference = run.summary["approximations"], run.summary["reference"]
-        tolerances = TOLERANCES | read_tolerances(self.options.tolerance)
-        judge = Judge(run.draws, reference["certified"], run.probes, workers, tolerances)
-        for name, entry in found.items():
-            summarise.add_verdicts(entry, judge, run.approximations.get(name), reference)
         if not (reference["certified"] and self.options.explain):
             return
         if len(self.problem.free):
             workers.progress("Measuring Wolpert's conditions", None)
             found["evidence"]["conditions"] = conditions(run.draws, run.gaussians["evidence"])
-            budget = error_budget(judge, run.draws, run.gaussians, run.probes, workers)
+            budget = error_budget(self.judge, run.draws, run.gaussians, run.probes, workers)
             summarise.add_budget(run.summary, budget, self.problem)
         best, evidence = self.fits[0], reference.get("log_evidence", {"certified": False})
         log_evidence = evidence["value"] - self.data.log_jacobian if evidence["certified"] else best.one_mode
         starts = [fit.start for fit in (best, *Modes.among(self.problem, contenders(self.fits)).fits[1:4])]
         verdicts = {name: entry["verdicts"] for name, entry in found.items()}
         run.summary["sensitivity"] = sensitivity(
-            run.draws, starts, log_evidence, verdicts, run.probes, tolerances, self.options.curvature, workers
+            run.draws,
+            starts,
+            log_evidence,
+            verdicts,
+            run.probes,
+            self.judge.tolerances,
+            self.options.curvature,
+            workers,
         )

@@ -64,6 +64,7 @@ def command(job: str, arguments: Sequence[str], options: Options, spelt: Mapping
         "method": [options.method],
         "seed": [options.seed],
         "cores": [],
+        "scheduler": [],
         **spelt,
     }
     words = ["hyperprior", job, *arguments]

@@ -43,3 +43,17 @@ class Saved(ABC):
 
     def _repr_html_(self) -> str:
         return terminal.as_html(self.summary)
+
+
+class SummaryOnly(Saved):
+    """A result whose summary holds all of it."""
+
+    def __init__(self, summary: dict[str, Any]) -> None:
+        self._summary = summary
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self._summary
+
+    def _write_numbers(self, folder: Path) -> None:
+        storage.write_run(folder, None, self.summary)

@@ -109,6 +109,6 @@ def read_run(folder: Path) -> tuple[xr.DataTree | None, dict[str, Any]]:
         raise InputError(f"{path} is damaged, or was not written by Hyperprior.") from error
     if newer:
         raise InputError(f"{folder} has format {summary['format']}; this release reads {FORMAT}. Upgrade Hyperprior.")
-    if tree is None and summary.get("job") not in ("calibrate", "compare"):
+    if tree is None and summary.get("job") not in ("calibrate", "compare", "study"):
         raise InputError(f"{folder} has lost its {POSTERIOR}.")
     return tree, summary

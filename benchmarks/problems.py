@@ -1,6 +1,9 @@
 """The problems that the benchmarks share. Each has training rows, test rows, and a last column to predict."""
 
 import os
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +11,15 @@ import pandas as pd
 
 import hyperprior as hp
 
-# For the processes that are timed. Where the first two are set they slow BLAS, for the peers as for us.
-ENVIRONMENT = {
-    name: value for name, value in os.environ.items() if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
-}
 Pair = tuple[pd.DataFrame, pd.DataFrame]
+
+
+def timed(arguments: list, **environment: str) -> float:
+    """The seconds that Python takes on `arguments`. OPENBLAS_CORETYPE and its like would slow BLAS, so they go."""
+    others = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
+    environment, started = others | {"OPENBLAS_NUM_THREADS": "1"} | environment, time.perf_counter()
+    subprocess.run([sys.executable, *map(str, arguments)], env=environment, check=True, stdout=subprocess.DEVNULL)
+    return time.perf_counter() - started
 
 
 def _frames(x: np.ndarray, y: np.ndarray) -> Pair:

@@ -7,17 +7,14 @@ and f at the test rows, over the seconds of everything but compilation. Every sa
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from arviz_stats.base import array_stats
 from peers import PEERS
-from problems import ENVIRONMENT, PROBLEMS, train_and_test
+from problems import PROBLEMS, timed, train_and_test
 
 import hyperprior as hp
 
@@ -25,13 +22,6 @@ OURS = "Hyperprior"
 TUNE = 500  # A peer draws twice as many as it tunes. On these problems it tunes for less, to end in about a minute.
 SHORTER = {"5000-rows": (30, 60), "yacht": (70, 150), "energy": (60, 120)}
 OUTCLASSED = 1.5  # A peer that trails the other by this factor on the first seed sits out the rest.
-
-
-def timed(command: list, **environment: str) -> float:
-    started = time.perf_counter()
-    environment = ENVIRONMENT | {"OPENBLAS_NUM_THREADS": "1"} | environment
-    subprocess.run([sys.executable, *map(str, command)], env=environment, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started
 
 
 def measure(name: str, seed: int, peers: list[str], data: Path, cold: bool = False) -> list[dict]:

@@ -1,9 +1,9 @@
 """Simulation-based calibration: draw the truth from the prior, and see where it ranks in each posterior."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from hyperprior.inference.draws import Draws
 from hyperprior.inference.evidence import refine, rough_fits
@@ -78,26 +78,21 @@ def quantity_names(problem: Problem, probes: Probes) -> list[str]:
     ]
 
 
-@dataclass(frozen=True)
-class Trial:
-    certified: bool
-    ranks: dict[str, Floats]  # By method. `exact` is absent where it has no interior mode.
-
-
-def run_trial(problem: Problem, probes: Probes, budget: Budget, restarts: int, curvature: str, seed: int) -> Trial:
-    """One simulation, fitted by every method exactly as `check` would fit it."""
+def run_trial(
+    problem: Problem, probes: Probes, budget: Budget, restarts: int, curvature: str, seed: int
+) -> dict[str, Any]:
+    """One simulation, fitted by every method exactly as `check` would. `exact` has no ranks without a mode."""
     workers = Workers(seed, cores=1)
     rng = workers.rng("simulation")
     simulation = Simulation.draw(problem, probes, rng)
     problem = simulation.problem
-    with threadpool_limits(1):
-        rough = rough_fits(problem, restarts, workers)
-        reference = sample_reference(problem, rough, probes, budget, workers)
-        fits = refine(problem, rough, curvature, workers)
-        ranks = {
-            "reference": simulation.ranks_in_draws(reference.draws, rng),
-            "evidence": simulation.ranks_in_gaussian(fits[0].gaussian, fits[0].counts, rng),
-        }
-        if exact := fit_exact(problem, fits, curvature, workers).gaussian:
-            ranks["exact"] = simulation.ranks_in_gaussian(exact, problem.counts, rng)
-    return Trial(reference.convergence.certified, ranks)
+    rough = rough_fits(problem, restarts, workers)
+    reference = sample_reference(problem, rough, probes, budget, workers)
+    fits = refine(problem, rough, curvature, workers)
+    ranks = {
+        "reference": simulation.ranks_in_draws(reference.draws, rng).tolist(),
+        "evidence": simulation.ranks_in_gaussian(fits[0].gaussian, fits[0].counts, rng).tolist(),
+    }
+    if exact := fit_exact(problem, fits, curvature, workers).gaussian:
+        ranks["exact"] = simulation.ranks_in_gaussian(exact, problem.counts, rng).tolist()
+    return {"certified": reference.convergence.certified, "ranks": ranks}

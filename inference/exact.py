@@ -43,10 +43,7 @@ class ExactFit:
 
 
 def fit_exact(problem: Problem, fits: list[EvidenceFit], curvature: str, workers: Workers) -> ExactFit:
-    """Climb the closed form from each evidence fit and from both spikes.
-
-    Setting h to E[h | w] and then improving w at that h is an EM algorithm, so it never goes downhill.
-    """
+    """Climb the closed form from each evidence fit and from both spikes."""
     workers.progress("Finding the modes of the closed form", None)
     best, groups = fits[0].gaussian, problem.n_groups
     ceiling = problem.conditional_means(np.zeros(len(problem.priors)))
@@ -56,13 +53,8 @@ def fit_exact(problem: Problem, fits: list[EvidenceFit], curvature: str, workers
     if problem.network.n_weights >= problem.y.size and not problem.beta.fixed:
         starts.append(Start(best.w, np.concatenate([best.alpha, np.minimum(ceiling[groups:], 1e8 * best.beta)])))
 
-    def ascend(start: Start) -> Mode:
-        rough = settle(Expansion(problem, start.w), start.h, _conditional_means, ROUGH, workers.check)
-        diverged = (rough.h >= LARGEST_PRECISION).any()
-        optimum = rough if diverged else settle(rough.at, rough.h, _conditional_means, FINE, workers.check)
-        return _classify(optimum, ceiling, best.beta)
-
-    modes = {mode.kind: mode for mode in sorted(workers.map(ascend, starts), key=lambda mode: mode.log_density)}
+    found = workers.map(lambda start: _classify(ascend(problem, start, workers), ceiling, best.beta), starts)
+    modes = {mode.kind: mode for mode in sorted(found, key=lambda mode: mode.log_density)}
     interior = modes.get("interior")
     if interior is not None and interior.log_density < np.inf:
         # At a true maximum the Hessian is definite even where its Gauss-Newton part is not.
@@ -72,6 +64,13 @@ def fit_exact(problem: Problem, fits: list[EvidenceFit], curvature: str, workers
             except np.linalg.LinAlgError:
                 continue
     return ExactFit(modes, None, None)
+
+
+def ascend(problem: Problem, start: Start, workers: Workers) -> Optimum:
+    """Setting h to E[h | w] and then improving w at that h is an EM algorithm, so it never goes downhill."""
+    rough = settle(Expansion(problem, start.w), start.h, _conditional_means, ROUGH, workers.check)
+    diverged = (rough.h >= LARGEST_PRECISION).any()
+    return rough if diverged else settle(rough.at, rough.h, _conditional_means, FINE, workers.check)
 
 
 def _conditional_means(at: Expansion, h: Floats) -> Floats:

@@ -68,18 +68,29 @@ class AlphaCurve:
     best_factor: float
 
 
-def cross_validate_alpha(problem: Problem, gaussian: Gaussian, workers: Workers) -> AlphaCurve:
-    rows, middle = len(problem.y), len(_FACTORS) // 2
-    order, errors = workers.rng("folds").permutation(rows), np.empty((len(_FACTORS), rows))
+def cross_validate_alpha(
+    problem: Problem, gaussian: Gaussian, workers: Workers, factors: Floats = _FACTORS, weights: Floats | None = None
+) -> AlphaCurve:
+    """`weights` multiply each target's squared errors, in place of β′."""
+    rows, weights = len(problem.y), gaussian.beta if weights is None else weights
+    order, errors = workers.rng("folds").permutation(rows), np.empty((len(factors), rows))
     for fold in np.array_split(order, min(_FOLDS, rows)):
         training = problem.on_rows(np.setdiff1d(order, fold))
-        # Each fit starts from its neighbour's, outwards from α′, so that it stays in one basin.
-        for indices in (range(middle, len(_FACTORS)), range(middle - 1, -1, -1)):
-            w = gaussian.w
-            for i in indices:
-                h = np.concatenate([_FACTORS[i] * gaussian.alpha, gaussian.beta])
-                w = settle(Expansion(training.at(h), w), h, lambda at, h: h, ROUGH, workers.check).at.w
-                residuals = problem.network.predict(w, problem.x[fold]) - problem.y[fold]
-                errors[i, fold] = (gaussian.beta * residuals**2).mean(1)
+        errors[:, fold] = errors_along_alpha(training, problem.on_rows(fold), gaussian, factors, weights, workers)
     error = errors.mean(1)
-    return AlphaCurve(_FACTORS, error, errors.std(1, ddof=1) / np.sqrt(rows), float(_FACTORS[error.argmin()]))
+    return AlphaCurve(factors, error, errors.std(1, ddof=1) / np.sqrt(rows), float(factors[error.argmin()]))
+
+
+def errors_along_alpha(
+    training: Problem, held_out: Problem, gaussian: Gaussian, factors: Floats, weights: Floats, workers: Workers
+) -> Floats:
+    """The weighted squared error of each held-out row, for α = factor × α′: (factor, row). The middle factor is 1."""
+    middle, errors = len(factors) // 2, np.empty((len(factors), len(held_out.y)))
+    # Each fit starts from its neighbour's, outwards from α′, so that it stays in one basin.
+    for indices in (range(middle, len(factors)), range(middle - 1, -1, -1)):
+        w = gaussian.w
+        for i in indices:
+            h = np.concatenate([factors[i] * gaussian.alpha, gaussian.beta])
+            w = settle(Expansion(training.at(h), w), h, lambda at, h: h, ROUGH, workers.check).at.w
+            errors[i] = (weights * (training.network.predict(w, held_out.x) - held_out.y) ** 2).mean(1)
+    return errors

@@ -16,6 +16,7 @@ from hyperprior.inference.modes import masses
 from hyperprior.inference.monte_carlo import posterior_mean
 from hyperprior.inference.predictive import Approximation
 from hyperprior.inference.reference import Reference
+from hyperprior.inference.signs import fit_gaps, outlook, signs
 from hyperprior.inference.surface import true_surface
 from hyperprior.inference.tempering import LogEvidence
 from hyperprior.inference.verdicts import Judge
@@ -85,6 +86,16 @@ def of_evidence(problem: Problem, data: Data, fits: list[EvidenceFit], curvature
         "at_bounds": _at_bounds(problem, best.gaussian.h[None]),
         "restarts": _restarts(problem, fits),
     }
+    if problem.network.hidden:
+        summary["signs"] = signs(problem, fits)
+        # The map was drawn with one α, nothing fixed, the default curvature, and enough restarts to disagree.
+        if (
+            problem.n_groups == 1
+            and len(problem.free) == len(problem.priors)
+            and curvature == "gauss-newton"
+            and len(fits) > 3
+        ):
+            summary["outlook"] = outlook(summary["signs"])
     if not problem.proper:
         reason = "An improper hyperprior has no normalising constant, so the model has no evidence."
         return summary | {"log_evidence": None, "no_log_evidence": reason}
@@ -185,12 +196,11 @@ def _precisions(gaussian: Gaussian, data: Data) -> dict[str, Any]:
 def _restarts(problem: Problem, fits: list[EvidenceFit]) -> dict[str, Any]:
     """How far each restart falls from the best: in log evidence, in log h, and in fit (RMS, in noise sds)."""
     best = fits[0]
-    f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
     return {
         "count": len(fits),
         "log_evidence_gap": [best.log_evidence - fit.log_evidence for fit in fits],
         "log_precision_gap": [np.abs(np.log(fit.gaussian.h / best.gaussian.h)).max() for fit in fits],
-        "fit_gap": np.sqrt((best.gaussian.beta * (f - f[0]) ** 2).mean((1, 2))),
+        "fit_gap": fit_gaps(problem, fits),
     }
 
 

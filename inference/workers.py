@@ -1,10 +1,10 @@
 """Running independent pieces of work on several cores, with the same results on any number."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -27,6 +27,7 @@ class Workers:
     seed: int = 0
     cores: int | None = None
     progress: Progress = field(default=_silent)
+    scheduler: str | None = None  # The address of a Dask cluster, for `sweep`.
     _failures: list[BaseException] = field(default_factory=list, repr=False)
 
     def rng(self, purpose: str, *index: int) -> np.random.Generator:
@@ -35,29 +36,23 @@ class Workers:
 
     def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         items = list(items)
-        with ThreadPoolExecutor(self.cores or os.cpu_count()) as pool:
-            try:
-                return list((pool.map if len(items) > 1 else map)(function, items))
-            except BaseException as error:
-                self._failures.append(error)
-                if isinstance(error, Cancelled):  # Only the echo of an earlier failure, which is the one to show.
-                    raise self._failures[0] from None
-                raise
+        with ThreadPoolExecutor(self.cores or os.cpu_count()) as pool, self.failing_together():
+            return list((pool.map if len(items) > 1 else map)(function, items))
+
+    @contextmanager
+    def failing_together(self) -> Iterator[None]:
+        """An error in here makes `check` end the work of every other thread."""
+        try:
+            yield
+        except BaseException as error:
+            self._failures.append(error)
+            if isinstance(error, Cancelled):  # Only the echo of an earlier failure, which is the one to show.
+                raise self._failures[0] from None
+            raise
 
     def alone(self) -> "Workers":
         """For use inside one piece of work: the same streams, on one core and in silence."""
-        return replace(self, cores=1, progress=_silent)
-
-    def in_processes[R](self, stage: str, function: Callable[..., R], arguments: Sequence[tuple[Any, ...]]) -> list[R]:
-        """For long pieces that are mostly Python. Each process loads the compiled kernels once, and is reused."""
-        from joblib import Parallel, delayed
-
-        pool = Parallel(self.cores or -1, return_as="generator")
-        results = []
-        for result in pool(delayed(function)(*each) for each in arguments):
-            results.append(result)
-            self.progress(stage, len(results) / len(arguments))
-        return results
+        return replace(self, cores=1, progress=_silent, scheduler=None)
 
     def check(self) -> None:
         """Long pieces of work call this often, so that Ctrl-C ends them."""

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from hyperprior.reports.wording import REPAIRS, USES, serial
+from hyperprior.inference.names import METHODS, REPAIRS
+from hyperprior.reports.wording import USES, serial
 
 _CAUSES = {
     "fixing": "fixing α and β at all: the data leave them too uncertain for any one value to stand for them",
@@ -30,7 +31,7 @@ def advice(method: str, summary: dict[str, Any]) -> list[str]:
         if cause == "misestimating":
             sentences.append(f"That peak is at {_values(reference['true_peak'])}.")
     for question in failed:
-        if question in ("predictions", "error_bars", "extrapolation") and method in ("evidence", "exact"):
+        if question in ("predictions", "error_bars", "extrapolation") and method in METHODS:
             sound = [name for name in ("evidence", *REPAIRS) if _agrees(methods, name, question)]
             remedy = f"--method {sound[0]} agrees with the truth, at no cost in MCMC" if sound else "use the reference"
             sentences.append(f"For {USES[question]}, {remedy}.")

@@ -43,6 +43,13 @@ def render_comparison(summary: dict[str, Any]) -> str:
     )
 
 
+def render_study(summary: dict[str, Any]) -> str:
+    from hyperprior.reports import studies
+
+    with house_style():
+        return _fill("study.html", summary, [studies.figure(summary)])
+
+
 def _fill(template: str, summary: dict[str, Any], pictures: Any, **more: Any) -> str:
     environment = Environment(
         loader=PackageLoader("hyperprior.reports"),

@@ -88,6 +88,8 @@ def _recorded(summary: dict[str, Any]) -> Console:
 def _result(summary: dict[str, Any]) -> Group:
     if summary["job"] == "calibrate":
         return _calibration(summary["calibration"])
+    if summary["job"] == "study":
+        return _study(summary)
     if summary["job"] == "compare":
         return Group(Text(" ".join(ranking.conclusions(summary))), _plain_table(ranking.table(summary)))
     parts: list[RenderableType] = []
@@ -100,6 +102,8 @@ def _result(summary: dict[str, Any]) -> Group:
     parts += [Text(f"Note: {note}") for note in wording.cautions(summary)]
     for method in wording.leading(summary):
         parts.append(Text(" ".join([wording.headline(method, summary), *advice(method, summary)])))
+        if not reference and (hints := wording.outlook(summary["approximations"][method])):
+            parts += [Text(wording.OUTLOOK), *(Text(f"  - {hint}") for hint in hints)]
     for method, found in wording.contenders(summary).items() if reference and reference["certified"] else ():
         sound = [question for question, verdict in found["verdicts"].items() if verdict == "agrees"]
         parts.append(Text(f"{wording.METHOD_NAMES[method]} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
@@ -107,6 +111,17 @@ def _result(summary: dict[str, Any]) -> Group:
         _verdicts(summary) if summary["job"] in ("check", "validate") else _plain_table(wording.value_table(summary))
     )
     return Group(*parts)
+
+
+def _study(summary: dict[str, Any]) -> Group:
+    claims = [
+        Text.assemble(
+            (found["verdict"].capitalize(), _STYLES[wording.CLAIM_STYLES[found["verdict"]]]),
+            f": {found['claim']}\n{found['result']}\n",
+        )
+        for found in summary["claims"]
+    ]
+    return Group(Text(summary["title"] + "\n", "bold"), *claims, Text(summary["conclusion"]))
 
 
 def _calibration(calibration: dict[str, Any]) -> Group:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+from hyperprior.inference.names import CONTENDERS, METHODS
+
 METHOD_NAMES = {
     "reference": "Reference (MCMC)",
     "evidence": "Evidence (MacKay)",
@@ -13,8 +15,15 @@ METHOD_NAMES = {
     "advi": "ADVI (PyMC)",
     "yours": "Your approximation",
 }
-REPAIRS = ("averaged", "mixture")
-CONTENDERS = (*REPAIRS, "advi")  # They are shown in brief, after the methods that the job is about.
+SIGN_NAMES = {
+    "gamma_per_weight": "γ/N",
+    "gamma_per_row": "γ/m",
+    "restart_gap": "the restarts' disagreement",
+    "hessian_gap": "the Hessian's gap from Gauss-Newton",
+    "hessian_sign_test": "Wolpert's sign test",
+}
+CLAIM_STYLES = {"holds": "agrees", "fails": "differs", "overstated": "undecided", "undecided": "undecided"}
+OUTLOOK = "Hints, not verdicts, from held-out small nets with one or two inputs (hyperprior study validity-map):"
 STEP_NAMES = {"fixing": "Fixing α and β", "misestimating": "Misestimating them", "gaussian": "The Gaussian"}
 QUESTION_NAMES = {
     "hyperparameters": "Hyperparameters",
@@ -96,6 +105,17 @@ def headline(method: str, summary: dict[str, Any]) -> str:
     if open_:
         sentences.append(f"is undecided on {serial(open_, 'and')}")
     return f"{subject} " + ". It ".join(sentences) + "."
+
+
+def outlook(found: dict[str, Any]) -> list[str]:
+    """What the signs that need no MCMC suggest, a sentence for each question."""
+    clauses: dict[str, list[str]] = {}
+    for line in found.get("outlook", []):
+        clauses.setdefault(line["question"], []).append(
+            f"{SIGN_NAMES[line['sign']]} is {line['value']:.2g}, and {line['side']} {line['cut']:.2g} it agreed on "
+            f"{line['agreed']} of {line['among']}"
+        )
+    return [f"{QUESTION_NAMES[question]}: {'; '.join(each)}." for question, each in clauses.items()]
 
 
 def serial(items: list[str], joint: str) -> str:
@@ -217,7 +237,7 @@ def value_table(summary: dict[str, Any]) -> list[list[str]]:
         if evidence := reference.get("log_evidence"):
             doubt = "" if evidence["certified"] else " (not certified)"
             columns["reference"]["log evidence"] = with_error(evidence["value"], evidence["se"]) + doubt
-    for method in [name for name in summary["approximations"] if name in ("evidence", "exact")]:
+    for method in [name for name in summary["approximations"] if name in METHODS]:
         found = summary["approximations"][method]
         cells = columns[method] = {}
         for key, label in (("alpha", "log α"), ("beta", "log β")):

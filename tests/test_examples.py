@@ -1,10 +1,12 @@
 import re
 import runpy
+import shlex
 from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
+from hyperprior.cli import main
 from hyperprior.options import Options, flag
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -36,6 +38,24 @@ BLOCKS = {
 def test_code_in_the_docs_runs(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(BLOCKS[name], {})
+
+
+def test_the_tutorial_runs_from_top_to_bottom(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    exec(BLOCKS["tutorial-1"], {})
+    commands = re.findall(r"^hyperprior (.*)", (EXAMPLES.parent / "docs/tutorial.md").read_text(), re.MULTILINE)
+    assert [main(shlex.split(command)) for command in commands] == [0] * 5
+    assert "row,target,mean" in capsys.readouterr().out
+
+
+def test_every_link_in_the_docs_leads_somewhere():
+    for page in PAGES:
+        for path, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+            target = page.parent / path if path else page
+            assert target.exists(), (page.name, path)
+            if anchor:
+                headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
+                assert anchor in [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
 
 
 def test_the_docs_name_every_option():

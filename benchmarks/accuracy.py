@@ -1,0 +1,44 @@
+"""RMSE and test log likelihood of nets with 50 hidden units on the standard UCI splits.
+
+    ./run python benchmarks/accuracy.py DATA
+
+DATA is a folder with yacht.csv, energy.csv and concrete.csv. The model has its defaults, and only the budget is cut.
+"""
+
+import argparse
+import time
+from pathlib import Path
+
+import pandas as pd
+from problems import standard_split
+
+import hyperprior as hp
+
+DRAWS = {"yacht": 300, "energy": 1000, "concrete": 1000}  # Of each chain. Larger tables get shorter trajectories.
+
+
+def scores(data: Path, name: str, index: int) -> list[dict]:
+    started, (train, test) = time.perf_counter(), standard_split(data, name, index)
+    options = {"hidden": 50, "test": test, "restarts": 4, "seed": index}
+    sampled = hp.sample(*train, draws=DRAWS[name], max_draws=DRAWS[name], **options).summary
+    lines = []
+    for method, found in (sampled["test"] | hp.fit(*train, **options).summary["test"]).items():
+        (own,) = found.values()
+        lines.append({"table": name, "method": method} | {key: own[key]["value"] for key in ("rmse", "log_score")})
+    print(
+        index,
+        lines,
+        f"certified: {sampled['reference']['certified']}, {time.perf_counter() - started:.0f} s",
+        flush=True,
+    )
+    return lines
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--splits", type=int, nargs=3, default=[20, 3, 3], help="of yacht, energy and concrete")
+    given = parser.parse_args()
+    splits = [(name, index) for name, count in zip(DRAWS, given.splits, strict=True) for index in range(count)]
+    table = pd.DataFrame(line for split in splits for line in scores(given.data, *split))
+    print(table.groupby(["table", "method"], sort=False).agg(["mean", "sem", "count"]).round(3).to_string())
