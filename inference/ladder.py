@@ -76,6 +76,7 @@ def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[
         steps=np.outer(np.minimum(0.5, 0.02 / np.sqrt(np.maximum(powers, 1e-9))), [1, 0.5]),
         leaps=np.full(len(powers), 8),
         scales=np.tile(_scales(problem, seeds), (len(powers), 1)),
+        blocks=np.empty((0, 0, 0)),
         centre=u.mean(0),
         spread=1.1 * u.std(0) + 1e-3,
     )

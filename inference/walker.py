@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hyperprior.inference.kernels.hamiltonian import STATISTICS, Rungs, walk
-from hyperprior.inference.symmetry import shared_between_units
+from hyperprior.inference.metric import Metric
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -18,7 +18,6 @@ _DURATION = 4.0  # Of the longest trajectory, in scaled units. By trial: the ESS
 _WINDOWS = ((25, 8), (40, 16), (60, 32), (125, _MOST_LEAPS))  # Of warm-up: moves, and the most leaps in each.
 _USUAL_ACCEPTANCE = 0.82  # Of the bold, careful and tiny steps together.
 _RETRY = 0.5
-_TRUST = 0.6  # By trial: a scale that is too large for a new role costs more than one that is too small.
 
 
 @dataclass(frozen=True)
@@ -41,13 +40,12 @@ class Walker:
 
     def __init__(self, problem: Problem, stiffness: Floats, start: Floats, rng: np.random.Generator) -> None:
         self._problem, self._target, self._state, self._rng = problem, problem.target(stiffness), start.copy(), rng
-        self._scales, self._steps = np.ones(len(start)), np.array([1e-2, 5e-3])
-        self._departures: Floats | None = None
+        self._metric, self._steps = Metric.identity(problem.network, len(start)), np.array([1e-2, 5e-3])
         self._most_leaps = max(_FEWEST_LEAPS, _leaps_a_draw(problem) // moves_a_draw(problem))
 
     def draw(self, count: int, reach: float, care: float, on_progress: Callable[[float], None]) -> Stretch:
         """`reach` lengthens the trajectories and `care` divides the steps. `on_progress` is told the share done."""
-        if self._departures is None:
+        if self._metric.departures is None:
             self._warm_up(lambda _: on_progress(0))
         positions, gradients, values = self._walk(count, self._steps / care, reach, _MOST_LEAPS, 0.0, on_progress)
         statistics = dict(zip(STATISTICS, values.T, strict=True))
@@ -69,7 +67,8 @@ class Walker:
     ) -> tuple[Floats, ...]:
         """With a learning rate, `steps` is tuned in place."""
         leaps = np.clip([_DURATION * reach / steps.mean()], 2, min(most, self._most_leaps)).astype(np.int64)
-        rungs = Rungs(np.ones(1), steps[None], leaps, self._scales[None], np.empty(0), np.empty(0), _RETRY)
+        metric = self._metric.scales[None], self._metric.blocks.T.copy()
+        rungs = Rungs(np.ones(1), steps[None], leaps, *metric, np.empty(0), np.empty(0), _RETRY)
         piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leaps[0] * self._problem.gradient_work))), []
         for done in range(0, moves, piece):
             on_progress(done / moves)
@@ -77,19 +76,5 @@ class Walker:
         return tuple(np.concatenate(parts) for parts in zip(*pieces, strict=True))
 
     def _rescale(self, positions: Floats, gradients: Floats) -> None:
-        """Each scale is √(sd of the coordinate / RMS of its gradient), which for a Gaussian is its sd.
-
-        Units that swap roles do best with shared scales, and units that keep them with their own. So a unit departs
-        from the shared scale as far as its departure has lasted from the window before.
-        """
-        network, hidden = self._problem.network, self._problem.network.n_hidden_weights
-        variances, forces = positions.var(0), (gradients**2).mean(0) + 1e-300
-        variances = np.maximum(variances, 0.1 / forces)  # The truth is at least 1/forces, however little it moved.
-        squares = np.concatenate([variances[:hidden] + positions.mean(0)[:hidden] ** 2, variances[hidden:]])
-        shared = 0.25 * np.log(shared_between_units(network, squares) / shared_between_units(network, forces))
-        departures = 0.25 * np.log(variances / forces) - shared
-        before = departures if self._departures is None else self._departures
-        lasting = np.clip(2 * (departures @ before) / (departures @ departures + before @ before + 1e-300), 0, 1)
-        scales = np.exp(shared + _TRUST * lasting**2 * departures)
-        self._steps *= np.sqrt((self._scales**2 @ forces) / (scales**2 @ forces))
-        self._scales, self._departures = scales, departures
+        before, self._metric = self._metric, self._metric.refitted(self._problem.network, positions, gradients)
+        self._steps *= before.force(gradients) / self._metric.force(gradients)

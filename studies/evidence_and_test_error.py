@@ -17,7 +17,7 @@ from hyperprior.reports.wording import with_error
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, holds
 
 WIDTHS, RESTARTS = (5, 6, 8, 10, 12, 16, 20), 4
-FLAT_WITHIN = 1.1  # Of the least mean squared error.
+FLAT_WITHIN, ROUGHLY_WITHIN = 1.1, 1.5  # Times the least mean squared error.
 
 
 def robot_arm(width: int, groups: str) -> tuple[Problem, Problem]:
@@ -29,14 +29,15 @@ def robot_arm(width: int, groups: str) -> tuple[Problem, Problem]:
 
 
 def across_nets(groups: str, workers: Workers) -> dict[str, Any]:
-    """Every restart counts as a net, as it did for MacKay. Errors are mean squares of the standardised targets."""
-    nets = []
+    """Each different fit counts as a net. Errors are mean squares of the standardised targets."""
+    nets = {}  # By log evidence, so that an optimum which several restarts reach counts once.
     for width in WIDTHS:
         problem, test = robot_arm(width, groups)
         for fit in rough_fits(problem, RESTARTS, workers):
             cv = cross_validate_alpha(problem, fit.gaussian, workers, np.ones(1), np.ones(2)).error[0]
-            nets.append((fit.log_evidence, cv, test.squares(fit.gaussian.w)[-2:].sum() / test.y.size))
-    evidence, cv, error = np.transpose(nets)
+            error = test.squares(fit.gaussian.w)[-2:].sum() / test.y.size
+            nets[width, round(fit.log_evidence, 1)] = fit.log_evidence, cv, error
+    evidence, cv, error = np.transpose(list(nets.values()))
 
     def correlation(score: Any) -> Estimate:
         rows = workers.rng("bootstrap").integers(len(error), size=(300, len(error)))
@@ -52,8 +53,9 @@ def run(workers: Workers, kept: Checkpoints) -> Findings:
     gaussian = rough_fits(problem, RESTARTS, workers)[0].gaussian
     cv = cross_validate_alpha(problem, gaussian, workers)
     error = errors_along_alpha(problem, test, gaussian, cv.factors, gaussian.beta, workers).mean(1)
-    flat = cv.factors[error <= FLAT_WITHIN * error.min()]
-    decades = float(np.ptp(np.log10(flat)))
+    decades, rough_decades = (
+        float(np.ptp(np.log10(cv.factors[error <= limit * error.min()]))) for limit in (FLAT_WITHIN, ROUGHLY_WITHIN)
+    )
     excess = {
         "evidence": error[len(error) // 2] / error.min() - 1,
         "cross_validation": error[cv.error.argmin()] / error.min() - 1,
@@ -70,13 +72,14 @@ def run(workers: Workers, kept: Checkpoints) -> Findings:
         [
             Claim(
                 "Test error hardly changes as α moves over three orders of magnitude, so α′ passes an easy test.",
-                f"For a 2-16-2 net it stays within {FLAT_WITHIN - 1:.0%} of its least from {flat.min():.2g} α′ to "
-                f"{flat.max():.2g} α′: {decades:.1f} orders of magnitude, in steps of a half.",
+                f"For a 2-16-2 net, the mean squared error stays within {FLAT_WITHIN - 1:.0%} of its least over "
+                f"{decades:.1f} orders of magnitude, and within {ROUGHLY_WITHIN - 1:.0%} over {rough_decades:.1f}. "
+                "The steps are half an order.",
                 holds(decades >= 3, "overstated"),
             ),
             Claim(
                 "With a single α, the evidence does not correlate with test error.",
-                f"Over {len(WIDTHS) * RESTARTS} nets of {WIDTHS[0]} to {WIDTHS[-1]} units, the rank correlation of low "
+                f"Over {RESTARTS} restarts of each of {len(WIDTHS)} widths, the rank correlation of low "
                 f"evidence with high test error is {both('by_evidence')}.",
                 "fails" if one.value > 3 * one.se else holds(one.value + 2 * one.se < 0.5, "undecided"),
             ),
@@ -88,12 +91,12 @@ def run(workers: Workers, kept: Checkpoints) -> Findings:
                 holds(1 + excess["cross_validation"] <= FLAT_WITHIN),
             ),
         ],
-        "Test error is a blunt check on α, and cross-validation sets it about as well at the price of many more fits. "
-        "Whether the evidence ranks nets as test error does depends on the data and the prior, so it has to be "
-        "measured; this study is one such measurement, and does not rerun MacKay's own.",
+        "Test error punishes too large an α, but barely one too small. Cross-validation sets α as well, at the price "
+        "of many more fits. Whether the evidence ranks nets as test error does depends on the data and the prior. This "
+        "is one such measurement, and does not rerun MacKay's own.",
         {"factors": cv.factors, "test_error": error, "flat_decades": decades, "excess": excess, "nets": nets},
         "Left: held-out error of the most probable weights, where 1 is the fitted noise. Right: each point is one "
-        "restart of one net; the evidence is Laplace's. Folds start from the fit to all rows, to stay in its basin.",
+        "fit of one net; the evidence is Laplace's. Folds start from the fit to all rows, to stay in its basin.",
         [
             Panel(
                 "One net, as α moves",

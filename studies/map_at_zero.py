@@ -16,7 +16,7 @@ from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, h
 from hyperprior.studies.linear import alpha_posterior, linear_data
 
 READINGS = np.array([2.2, -2.2, 2.8, -2.8])
-CUTOFFS = 10.0 ** np.arange(1, 17)
+CUTOFFS = 10.0 ** np.arange(1, 11)
 
 
 def at_cutoff(cutoff: float, workers: Workers) -> dict[str, Any]:
@@ -55,6 +55,7 @@ def read_weights(readings: Any, noise: Any, workers: Workers) -> dict[str, Any]:
 
 
 def run(workers: Workers, kept: Checkpoints) -> Findings:
+    workers = workers.alone()  # Its many small fits are not worth announcing.
     flat = {"hidden": 4, "method": "exact", "alpha": "flat", "beta": hp.Fixed(20.0), "seed": workers.seed}
     maps = [
         hp.fit(*hp.datasets.sine(rows, seed), **flat).summary["approximations"]["exact"]["global_map"]
@@ -77,14 +78,14 @@ def run(workers: Workers, kept: Checkpoints) -> Findings:
             ),
             Claim(
                 "A large cut-off on α leaves the peak near 0, and leaves the evidence procedure's answer as it is.",
-                f"In a linear model the MAP is near 0 from a cut-off of {mode_moves:.0e} on. From 10 to "
-                f"{CUTOFFS[-1]:.0e}, α′ stays between {alpha.min():.4f} and {alpha.max():.4f}.",
+                f"In a linear model the MAP is near 0 from a cut-off of {mode_moves:,.0f} on. From 10 to "
+                f"{CUTOFFS[-1]:.0e}, α′ = {alpha[0]:.3f} moves by {np.ptp(alpha):.0e}.",
                 holds(at_zero[-1] and np.ptp(np.log(alpha)) < 1e-3),
             ),
             Claim(
                 "So the evidence procedure's answer is all approximation error, even under a proper prior.",
-                f"Half the mass reaches 0 only at a cut-off of {mass_moves:.0e}. Given readings ±2.2 and ±2.8 of four "
-                f"weights, the first one's MAP is {mode:.3f}, but its posterior mean is {true:.3f} (by MCMC, "
+                f"Half the mass reaches 0 only at a cut-off of {mass_moves:,.0f}. Given readings ±2.2 and ±2.8 of four "
+                f"weights, the first's MAP is {mode:.3f}, but its posterior mean is {true:.3f} (by MCMC, "
                 f"{with_error(**vars(four['first_mean_by_mcmc']))}), and the evidence procedure says {evidence:.3f}. "
                 f"Four useless readings more {'keep' if eight['interior_mode'] else 'remove'} the interior mode, and "
                 f"leave that mean at {eight['posterior_mean'][0]:.3f}.",

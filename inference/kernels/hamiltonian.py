@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hyperprior.models.kernels.jit import YES, entry, kernel
-from hyperprior.models.kernels.linalg import assign, dot, finite
+from hyperprior.models.kernels.linalg import add_multiple, assign, dot, finite
 from hyperprior.models.kernels.precision import LOG_2PI, constrain
 from hyperprior.models.kernels.target import Target, log_density
 from hyperprior.models.types import Floats, Ints
@@ -24,7 +24,7 @@ STATISTICS = ("diverging", "acceptance_rate", "step_size", "n_steps", "energy", 
 _TARGET_ACCEPT = (0.7, 0.93)
 _TINY_STEP_SHARE = 0.1
 _DIVERGENCE = -1000.0
-_POSITION, _MOMENTUM, _GRADIENT, _FIRST_MOMENTUM, _FIRST_GRADIENT, WORK_LINES = range(6)
+_POSITION, _MOMENTUM, _GRADIENT, _FIRST_MOMENTUM, _FIRST_GRADIENT, _SCALED, WORK_LINES = range(7)
 
 
 class Rungs(NamedTuple):
@@ -32,6 +32,7 @@ class Rungs(NamedTuple):
     steps: Floats  # (rung, 2): a bold step and a careful one.
     leaps: Ints  # The most leapfrog steps in a trajectory.
     scales: Floats  # (rung, coordinate).
+    blocks: Floats  # (weight, weight, unit). For the weights into first-layer units, these replace `scales`.
     centre: Floats  # The base's Gaussian on u. Empty for a plain chain.
     spread: Floats
     retry: float = TINIEST  # A divergence counts if it recurs at this share of the careful step.
@@ -55,27 +56,39 @@ def tempered(
 
 
 @kernel
+def _scale(rungs: Rungs, rung: int, values: Floats, out: Floats) -> None:
+    weights, _, units = rungs.blocks.shape
+    for i in range(len(out)):
+        out[i] = rungs.scales[rung, i] * values[i] if i >= weights * units else 0.0
+    for i in range(weights):
+        line = out[i * units : (i + 1) * units]
+        for k in range(weights):
+            factors, terms = rungs.blocks[i, k], values[k * units : (k + 1) * units]
+            for j in range(units):
+                line[j] += factors[j] * terms[j]
+
+
+@kernel
 def _trajectory(
     target: Target, rungs: Rungs, rung: int, step: float, leaps: int, state: Floats, work: Floats, start: float
 ) -> tuple[float, float, float]:
     """Leapfrog from `state`, whose Hamiltonian is −`start`. Returns the log acceptance ratio, log density and V."""
-    power, scales = rungs.powers[rung], rungs.scales[rung]
-    position, momentum, gradient = work[_POSITION], work[_MOMENTUM], work[_GRADIENT]
+    position, momentum, gradient, scaled = work[_POSITION], work[_MOMENTUM], work[_GRADIENT], work[_SCALED]
     assign(position, state)
     assign(momentum, work[_FIRST_MOMENTUM])
-    assign(gradient, work[_FIRST_GRADIENT])
-    gain = density = energy = 0.0
-    for _ in range(leaps):
-        for i in range(len(position)):
-            momentum[i] += 0.5 * step * scales[i] * gradient[i]
-            position[i] += step * scales[i] * momentum[i]
-        density, energy = tempered(target, rungs, power, position, gradient, YES)
-        for i in range(len(position)):
-            momentum[i] += 0.5 * step * scales[i] * gradient[i]
-        gain = density - 0.5 * dot(momentum, momentum) - start
-        if not finite(gain):
-            return -math.inf, density, energy
-    return gain, density, energy
+    _scale(rungs, rung, work[_FIRST_GRADIENT], scaled)
+    add_multiple(momentum, 0.5 * step, scaled)
+    density = energy = 0.0
+    for leap in range(leaps):
+        _scale(rungs, rung, momentum, scaled)
+        add_multiple(position, step, scaled)
+        density, energy = tempered(target, rungs, rungs.powers[rung], position, gradient, YES)
+        if not finite(density):
+            break
+        _scale(rungs, rung, gradient, scaled)
+        add_multiple(momentum, step if leap < leaps - 1 else 0.5 * step, scaled)
+    gain = density - 0.5 * dot(momentum, momentum) - start
+    return gain if finite(gain) else -math.inf, density, energy
 
 
 @entry

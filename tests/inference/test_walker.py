@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from hypothesis import given, strategies as st
 
 import hyperprior as hp
+from hyperprior.inference.metric import Metric
 from hyperprior.inference.walker import Walker
 
 from cases import assert_moments
@@ -19,3 +21,19 @@ def test_steps_that_are_far_too_long_are_counted_as_divergences(care, diverges):
     problem = hp.build_problem("sine", hidden=2)
     walker = Walker(problem, np.ones(1), np.ones(6), np.random.default_rng(0))
     assert (walker.draw(200, 1.0, care, lambda _: None).statistics["diverging"].mean() > 0.1) == diverges
+
+
+@given(st.integers(0, 10**6))
+def test_the_metric_of_a_gaussian_is_the_root_of_its_covariance(seed):
+    """With gradient −C⁻¹x, F = C⁻¹ĈC⁻¹ for the sample's own Ĉ. So only the shrinkage, 6 in 20,000, is in error."""
+    rng, network = np.random.default_rng(seed), hp.build_problem("robot-arm", hidden=2).network
+    covariance = np.diag(rng.uniform(0.5, 2, 9))
+    for unit in range(2):
+        factor = rng.normal(size=(3, 3))
+        covariance[unit:6:2, unit:6:2] += factor @ factor.T
+    x = rng.multivariate_normal(np.zeros(9), covariance, 10_000)
+    x = np.vstack([x, -x])
+    metric = Metric.identity(network, 9).refitted(network, x, -np.linalg.solve(covariance, x.T).T)
+    for unit, block in enumerate(metric.blocks):
+        assert block @ block == pytest.approx(covariance[unit:6:2, unit:6:2], abs=0.01 * covariance.max())
+    assert metric.scales[6:] ** 2 == pytest.approx(covariance.diagonal()[6:])
