@@ -58,6 +58,7 @@ def laplace(
         rough = scipy.optimize.minimize(depth, forward(np.atleast_1d(np.asarray(start, float))), method="Nelder-Mead")
         mode = scipy.optimize.minimize(depth, rough.x, jac="3-point", tol=1e-10).x
         widths = 1e-3 * np.where(mode == 0, 1, np.abs(mode))
+        share = 2 * (np.finfo(float).eps * max(1.0, abs(depth(mode)))) ** 0.25  # Balances rounding and truncation.
         for _ in range(3):  # Each pass sets the differences' steps to a small share of the widths that it finds.
             steps = np.diag(widths)
             hessian = np.array(
@@ -69,7 +70,7 @@ def laplace(
                     for b in steps
                 ]
             ) / (4 * np.outer(widths, widths))
-            widths = np.where(hessian.diagonal() > 0, 2e-3 * hessian.diagonal() ** -0.5, 1e3 * widths)
+            widths = np.where(hessian.diagonal() > 0, share * hessian.diagonal() ** -0.5, 1e3 * widths)
     if not (np.isfinite(hessian).all() and (np.linalg.eigvalsh(hessian) > 0).all()):
         raise InputError(
             "Laplace's method needs a peak inside the support, curved in every direction. There is none here."

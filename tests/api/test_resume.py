@@ -89,3 +89,10 @@ def test_runs_of_format_1_open_whole(name):
         table = result.predict({"x": [0.5], "side": ["left"]}, method)
         np.testing.assert_allclose(table[["mean", "sd"]].values[0], values, rtol=1e-6)
     assert "<img" in result.report("report.html").read_text()
+
+
+def test_a_study_of_format_1_opens_whole():
+    folder = REFERENCE.parent / "format-1" / "study"
+    result = hp.load(folder)
+    assert result.summary == json.loads((folder / "summary.json").read_text())
+    assert "<img" in result.report("report.html").read_text()
