@@ -2,7 +2,7 @@
 
     ./run python benchmarks/accuracy.py DATA
 
-DATA is a folder with yacht.csv, energy.csv and concrete.csv. The model has its defaults, and only the budget is cut.
+DATA is a folder with yacht.csv, energy.csv and concrete.csv.
 """
 
 import argparse
@@ -14,13 +14,15 @@ from problems import standard_split
 
 import hyperprior as hp
 
-DRAWS = {"yacht": 300, "energy": 1000, "concrete": 1000}  # Of each chain. Larger tables get shorter trajectories.
+# Groups, chains, and draws of each. Concrete's groups did best on the last fifth of the first split's training rows.
+SETTINGS = {"yacht": ("single", 4, 300), "energy": ("single", 4, 1000), "concrete": ("layer", 8, 1000)}
 
 
 def scores(data: Path, name: str, index: int) -> list[dict]:
     started, (train, test) = time.perf_counter(), standard_split(data, name, index)
-    options = {"hidden": 50, "test": test, "restarts": 4, "seed": index}
-    sampled = hp.sample(*train, draws=DRAWS[name], max_draws=DRAWS[name], **options).summary
+    groups, chains, draws = SETTINGS[name]
+    options = {"hidden": 50, "groups": groups, "test": test, "restarts": 4, "seed": index}
+    sampled = hp.sample(*train, chains=chains, draws=draws, max_draws=draws, **options).summary
     lines = []
     for method, found in (sampled["test"] | hp.fit(*train, **options).summary["test"]).items():
         (own,) = found.values()
@@ -37,8 +39,8 @@ def scores(data: Path, name: str, index: int) -> list[dict]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--splits", type=int, nargs=3, default=[20, 3, 3], help="of yacht, energy and concrete")
+    parser.add_argument("--splits", type=int, nargs=3, default=[20, 3, 10], help="of yacht, energy and concrete")
     given = parser.parse_args()
-    splits = [(name, index) for name, count in zip(DRAWS, given.splits, strict=True) for index in range(count)]
+    splits = [(name, index) for name, count in zip(SETTINGS, given.splits, strict=True) for index in range(count)]
     table = pd.DataFrame(line for split in splits for line in scores(given.data, *split))
     print(table.groupby(["table", "method"], sort=False).agg(["mean", "sem", "count"]).round(3).to_string())

@@ -79,7 +79,7 @@ def run(workers: Workers, kept: Checkpoints) -> Findings:
             Claim(
                 "A large cut-off on α leaves the peak near 0, and leaves the evidence procedure's answer as it is.",
                 f"In a linear model the MAP is near 0 from a cut-off of {mode_moves:,.0f} on. From 10 to "
-                f"{CUTOFFS[-1]:.0e}, α′ = {alpha[0]:.3f} moves by {np.ptp(alpha):.0e}.",
+                f"{CUTOFFS[-1]:.0e}, α′ = {alpha[0]:.3f} moves by {np.ptp(alpha):.4f}.",
                 holds(at_zero[-1] and np.ptp(np.log(alpha)) < 1e-3),
             ),
             Claim(
