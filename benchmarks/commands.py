@@ -13,12 +13,12 @@ import hyperprior as hp
 
 COMMANDS = (
     "--help",
-    "check sine --test new.csv --out sine",
+    "check sine --test new.csv --out run",
     "check robot-arm",
     "fit rows.csv --target y --method evidence",
-    "predict sine new.csv",
-    "validate sine --predictions guesses.csv",
-    "report sine",
+    "predict run new.csv",
+    "validate run --predictions guesses.csv",
+    "report run",
     "compare sine --hidden 0 --hidden 2 --hidden 4 --hidden 8",
     "compare sine --hidden 0 --hidden 2 --hidden 4 --hidden 8 --fast",
     "calibrate --hidden 4 --out calibration",

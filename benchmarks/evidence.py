@@ -3,6 +3,7 @@
     ./run --with laplace-torch python benchmarks/evidence.py
 
 Both sides are scored by log P(D | α′, β′) for one mode, with the full Gauss-Newton curvature and one α.
+laplace-torch keeps its best epoch, which need not be at a mode, so its weights are also run on to the nearest one.
 """
 
 import time
@@ -17,7 +18,9 @@ from sklearn.linear_model import BayesianRidge
 from threadpoolctl import threadpool_limits
 
 import hyperprior as hp
-from hyperprior.inference.evidence import refine, rough_fits
+from hyperprior.inference.evidence import fit_from, refine, rough_fits
+from hyperprior.inference.optimise import FINE
+from hyperprior.inference.search import Start
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 
@@ -28,8 +31,8 @@ def seconds(work: Callable[[], object], repeat: int) -> float:
     return min(timeit.repeat(work, number=1, repeat=repeat))
 
 
-def with_torch(problem: Problem) -> tuple[float, float]:
-    """Full-batch Adam at a rate of 0.01, with α and β updated every 100 epochs. Returns seconds and the best score."""
+def with_torch(problem: Problem) -> tuple[float, float, float]:
+    """Full-batch Adam at a rate of 0.01, with α and β updated every 100 epochs. Returns seconds and both scores."""
     torch.manual_seed(0)
     inputs, width, targets = map(int, problem.network.sizes)
     net = torch.nn.Sequential(torch.nn.Linear(inputs, width), torch.nn.Tanh(), torch.nn.Linear(width, targets)).double()
@@ -37,7 +40,7 @@ def with_torch(problem: Problem) -> tuple[float, float]:
     # One ready batch, so that no time goes into collating rows.
     loader = torch.utils.data.DataLoader(rows, batch_size=None, sampler=[slice(None)])
     started = time.perf_counter()
-    _, _, losses, _ = marglik_training(
+    fitted, net, losses, _ = marglik_training(
         net,
         loader,
         "regression",
@@ -48,7 +51,10 @@ def with_torch(problem: Problem) -> tuple[float, float]:
         marglik_frequency=100,
         n_hypersteps=30,
     )
-    return time.perf_counter() - started, -min(losses)
+    spent, w = time.perf_counter() - started, np.concatenate([p.detach().numpy().T.ravel() for p in net.parameters()])
+    h = np.array([fitted.prior_precision.item(), fitted.sigma_noise.item() ** -2])
+    at_mode = fit_from(problem, Start(w, h), Workers(), FINE)
+    return spent, -min(losses), at_mode.best_fit + at_mode.occam
 
 
 def compare_on_net(name: str) -> None:
@@ -58,10 +64,8 @@ def compare_on_net(name: str) -> None:
     problem = hp.build_problem(*data, **options)
     terms = hp.fit(*data, **options).summary["approximations"]["evidence"]["log_evidence"]
     score = terms["best_fit"] + terms["occam"] + rows * np.log(data[1].to_numpy().std())
-    ours, (theirs, their_score) = seconds(lambda: hp.fit(*data, **options), 3), with_torch(problem)
-    print(
-        f"{name}: {score:.1f} in {ours:.2f} s, against {their_score:.1f} in {theirs:.2f} s: {theirs / ours:.1f} times"
-    )
+    ours, (theirs, best, at_mode) = seconds(lambda: hp.fit(*data, **options), 3), with_torch(problem)
+    print(f"{name}: {score:.1f} in {ours:.2f} s, against {best:.1f} ({at_mode:.1f} at a mode) in {theirs:.2f} s")
 
 
 def compare_on_line(rows: int, inputs: int) -> None:

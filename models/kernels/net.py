@@ -139,14 +139,22 @@ def jacobian(net: Net, w: Floats) -> Floats:
 
 @entry
 def bending(net: Net, w: Floats, cotangent: Floats) -> Floats:
-    """Σ cotangent × ∂²f/∂w², by central differences of `pull_back`: the part that Gauss-Newton leaves out."""
-    result, moved = np.empty((len(w), len(w))), w.copy()
-    for i in range(len(w)):
-        moved[i] = w[i] + 1e-5
-        ahead = pull_back(net, moved, cotangent)
-        moved[i] = w[i] - 1e-5
-        behind = pull_back(net, moved, cotangent)
-        moved[i] = w[i]
+    """Σ cotangent × ∂²f/∂w², by central differences of `pull_back`: the part that Gauss-Newton leaves out.
+
+    f is linear in the output layer. And the units of a lone hidden layer do not interact, so all move at once.
+    """
+    hidden, together = net.first_weight[-2], net.sizes[1] if len(net.sizes) == 3 else 1
+    result, up, down = np.zeros((len(w), len(w))), w.copy(), w.copy()
+    for first in range(0, hidden, together):
+        assign(up, w)
+        assign(down, w)
+        for i in range(first, first + together):
+            up[i], down[i] = w[i] + 1e-5, w[i] - 1e-5
+        ahead, behind = pull_back(net, up, cotangent), pull_back(net, down, cotangent)
         for j in range(len(w)):
-            result[i, j] = (ahead[j] - behind[j]) / 2e-5
+            unit = j % together if j < hidden or together == 1 else (j - hidden) // net.sizes[-1]
+            if unit < together:  # An output bias belongs to no unit.
+                result[first + unit, j] = (ahead[j] - behind[j]) / 2e-5
+                if j >= hidden:
+                    result[j, first + unit] = result[first + unit, j]
     return result
