@@ -20,7 +20,7 @@ import hyperprior as hp
 
 OURS = "Hyperprior"
 TUNE = 500  # A peer draws twice as many as it tunes. On these problems it tunes for less, to end in about a minute.
-SHORTER = {"5000-rows": (30, 60), "yacht": (70, 150), "energy": (60, 120)}
+SHORTER = {"5000-rows": (30, 60), "yacht": (100, 200), "energy": (60, 120)}
 OUTCLASSED = 1.5  # A peer that trails the other by this factor on the first seed sits out the rest.
 
 

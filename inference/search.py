@@ -15,6 +15,7 @@ from hyperprior.models.types import Floats
 # α is held during the search, or it would shrink a poor start to nothing before it found a fit.
 # The weak level finds sharp, wiggly fits and the firm one smooth fits.
 _ALPHA_LEVELS = (0.05, 0.5)
+_LARGE_NET, _PRUNING_LEVEL = 100, 15.0  # With more weights, the best fits grow from nets that were first cut back.
 _STEPS = 250
 
 
@@ -31,7 +32,8 @@ def search(problem: Problem, count: int, workers: Workers) -> list[Start]:
         h = np.concatenate([np.full(problem.n_groups, 1e-2 / size), 1 / _variances(problem)])
         return [Start(np.zeros(problem.network.n_weights), h)]
     tries = max(count, int(np.clip(1e6 / (problem.y.size * problem.network.n_weights), 8, 128)))
-    levels = [level / max(1.0, size) for level in _ALPHA_LEVELS]
+    pruning = [_PRUNING_LEVEL] if problem.network.n_weights > _LARGE_NET else []
+    levels = [level / max(1.0, size) for level in (*pruning, *_ALPHA_LEVELS)]
     found = workers.map(lambda i: _search_at(problem, levels[i], tries, workers, i), range(len(levels)))
     return _distinct_first(problem, list(chain.from_iterable(zip(*found, strict=True))))[:count]
 
