@@ -16,6 +16,7 @@ from hyperprior.models.kernels.simd import LANES, load, store, total, zero
 from hyperprior.models.types import Floats
 
 PAD = 2 * LANES
+_CACHED_COLUMNS = 2048  # `inner` reads each line many times, so it takes long ones in parts that stay in the cache.
 
 
 @entry
@@ -85,7 +86,7 @@ def combine(coefficients: Floats, rows: Floats, out: Floats) -> None:
 
 @kernel
 def _load_four(matrix: Floats, row: int, column: int) -> Any:
-    # Past the end the last row repeats, and `_write_totals` writes the same value again.
+    # Past the end the last row repeats, and `_write_totals` drops those sums.
     last = len(matrix) - 1
     return (
         load(matrix, row, column),
@@ -96,37 +97,37 @@ def _load_four(matrix: Floats, row: int, column: int) -> Any:
 
 
 @kernel
-def _write_totals(out: Floats, row: int, column: int, sums: Any) -> None:
-    last = out.shape[1] - 1
-    out[row, column] = total(sums[0])
-    out[row, min(column + 1, last)] = total(sums[1])
-    out[row, min(column + 2, last)] = total(sums[2])
-    out[row, min(column + 3, last)] = total(sums[3])
+def _write_totals(out: Floats, row: int, column: int, sums: Any, adding: bool) -> None:
+    for k in range(min(4, out.shape[1] - column)):
+        value = total(sums[0] if k == 0 else sums[1] if k == 1 else sums[2] if k == 2 else sums[3])
+        out[row, column + k] = out[row, column + k] + value if adding else value
 
 
 @kernel
 def inner(a: Floats, b: Floats, out: Floats, lower: bool) -> None:
     """out = a bᵀ, for wide `a` and `b`. With `lower`, blocks above the diagonal are skipped."""
     blocked = len(a) - len(a) % 4
-    for i in range(0, blocked, 4):
-        for j in range(0, i + 1 if lower else len(b), 4):
-            s0 = s1 = s2 = s3 = (zero(), zero(), zero(), zero())
-            for c in range(0, a.shape[1], LANES):
-                four = _load_four(b, j, c)
-                s0 = _add_scaled(s0, load(a, i, c), four)
-                s1 = _add_scaled(s1, load(a, i + 1, c), four)
-                s2 = _add_scaled(s2, load(a, i + 2, c), four)
-                s3 = _add_scaled(s3, load(a, i + 3, c), four)
-            _write_totals(out, i, j, s0)
-            _write_totals(out, i + 1, j, s1)
-            _write_totals(out, i + 2, j, s2)
-            _write_totals(out, i + 3, j, s3)
-    for i in range(blocked, len(a)):
-        for j in range(0, len(b), 4):
-            s0 = (zero(), zero(), zero(), zero())
-            for c in range(0, a.shape[1], LANES):
-                s0 = _add_scaled(s0, load(a, i, c), _load_four(b, j, c))
-            _write_totals(out, i, j, s0)
+    for first in range(0, a.shape[1], _CACHED_COLUMNS):
+        end = min(first + _CACHED_COLUMNS, a.shape[1])
+        for i in range(0, blocked, 4):
+            for j in range(0, i + 1 if lower else len(b), 4):
+                s0 = s1 = s2 = s3 = (zero(), zero(), zero(), zero())
+                for c in range(first, end, LANES):
+                    four = _load_four(b, j, c)
+                    s0 = _add_scaled(s0, load(a, i, c), four)
+                    s1 = _add_scaled(s1, load(a, i + 1, c), four)
+                    s2 = _add_scaled(s2, load(a, i + 2, c), four)
+                    s3 = _add_scaled(s3, load(a, i + 3, c), four)
+                _write_totals(out, i, j, s0, first > 0)
+                _write_totals(out, i + 1, j, s1, first > 0)
+                _write_totals(out, i + 2, j, s2, first > 0)
+                _write_totals(out, i + 3, j, s3, first > 0)
+        for i in range(blocked, len(a)):
+            for j in range(0, len(b), 4):
+                s0 = (zero(), zero(), zero(), zero())
+                for c in range(first, end, LANES):
+                    s0 = _add_scaled(s0, load(a, i, c), _load_four(b, j, c))
+                _write_totals(out, i, j, s0, first > 0)
 
 
 @kernel

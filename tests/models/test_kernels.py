@@ -45,6 +45,14 @@ def slope_along(function, point, direction):
     return (function(point + 1e-6 * direction) - function(point - 1e-6 * direction)) / 2e-6
 
 
+@pytest.mark.parametrize("rows", [2048, 2049, 5000])
+def test_sums_over_long_tables_are_whole(rows):
+    rng = np.random.default_rng(0)
+    problem = hp.build_problem(rng.normal(size=(rows, 5)), rng.normal(size=(rows, 2)), hidden=(7, 3))
+    at, cotangent = Expansion(problem, rng.normal(size=problem.network.n_weights)), rng.normal(size=(2, rows))
+    np.testing.assert_allclose(at.pull_back(cotangent), np.einsum("tnm,tm->n", at.jacobian, cotangent), atol=1e-9)
+
+
 def test_tanh_is_accurate_everywhere():
     x = np.concatenate([np.linspace(-25, 25, 20001), 10.0 ** np.arange(-100, 100, 5)])
     f = Network(("x",), (1,), ("y",)).predict(np.array([1.0, 0, 1, 0]), x[:, None])
