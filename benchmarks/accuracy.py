@@ -39,7 +39,7 @@ def scores(data: Path, name: str, index: int) -> list[dict]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--splits", type=int, nargs=3, default=[20, 3, 10], help="of yacht, energy and concrete")
+    parser.add_argument("--splits", type=int, nargs=3, default=[20, 3, 20], help="of yacht, energy and concrete")
     given = parser.parse_args()
     splits = [(name, index) for name, count in zip(SETTINGS, given.splits, strict=True) for index in range(count)]
     table = pd.DataFrame(line for split in splits for line in scores(given.data, *split))
