@@ -16,7 +16,7 @@ from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 from hyperprior.reports.wording import with_error
-from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, holds
+from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, histogram, holds
 from hyperprior.studies.linear import linear_data
 
 HYPERPRIORS = ("flat", "flat:100", "gamma:1,0.1", "loguniform:0.001,1e6")
@@ -45,9 +45,8 @@ def against_mcmc(workers: Workers) -> tuple[dict[str, Any], Panel]:
         name: {"closed_form": np.trapezoid(grid**power * density, grid), "mcmc": posterior_mean(slopes**power)}
         for name, power in (("mean", 1), ("mean_square", 2))
     }
-    heights, edges = np.histogram(slopes, 40, density=True)
-    shown = (edges[0] < grid) & (grid < edges[-1])
-    lines = [Line("closed form", grid[shown], density[shown]), Line("MCMC", (edges[1:] + edges[:-1]) / 2, heights, ".")]
+    shown = (slopes.min() < grid) & (grid < slopes.max())
+    lines = [Line("closed form", grid[shown], density[shown]), histogram("MCMC", slopes, 40, ".")]
     return moments, Panel("The slope of a line through six points", "slope", "posterior density", lines)
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 WOLPERT = 'David H. Wolpert, "On the Use of Evidence in Neural Networks" (1993)'
 KLAMI = "Arto Klami, \"Evidence and Occam's razor\" (slides, 2004), after MacKay's textbook"
 
@@ -25,6 +27,11 @@ class Line:
     y: Any
     style: str = "-"  # A Matplotlib format.
     se: Any = None
+
+
+def histogram(label: str, values: Any, bins: int, style: str = "-") -> Line:
+    heights, edges = np.histogram(values, bins, density=True)
+    return Line(label, (edges[1:] + edges[:-1]) / 2, heights, style)
 
 
 @dataclass(frozen=True)

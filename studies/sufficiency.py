@@ -9,7 +9,7 @@ from hyperprior.checkpoints import Checkpoints
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
 from hyperprior.reports.wording import with_error
-from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, holds
+from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, histogram, holds
 from hyperprior.studies.linear import linear_data
 
 
@@ -18,12 +18,11 @@ def measure(x: Floats, y: Floats, name: str, workers: Workers) -> tuple[dict[str
     found, draws = result.summary["approximations"]["evidence"], result.draws
     conditions, weights = found["conditions"], draws.w.shape[-1]
 
-    def histogram(label: str, values: Floats) -> Line:
-        heights, edges = np.histogram(np.log(values), 30, density=True)
-        return Line(label, (edges[1:] + edges[:-1]) / 2, heights)
-
     at_map = np.log(weights / (result.approximations["evidence"].w ** 2).sum())
-    lines = [histogram("evidence for α", draws.alpha), histogram("N/W over the draws", weights / draws.squares[..., 0])]
+    lines = [
+        histogram("evidence for α", np.log(draws.alpha), 30),
+        histogram("N/W over the draws", np.log(weights / draws.squares[..., 0]), 30),
+    ]
     return {
         **conditions["theorem_2"],
         **conditions["distance"],
