@@ -4,12 +4,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hyperprior.calibration import Calibration as Calibration
-    from hyperprior.comparison import Comparison as Comparison
     from hyperprior.estimator import BayesianMLPRegressor as BayesianMLPRegressor
-    from hyperprior.inference import conditions as conditions
-    from hyperprior.inference.laplace import laplace as laplace, marginalise as marginalise
-    from hyperprior.jobs import (
+    from hyperprior.inference.approximations.laplace import laplace as laplace, marginalise as marginalise
+    from hyperprior.inference.diagnosis import conditions as conditions
+    from hyperprior.jobs.calibrate import Calibration as Calibration
+    from hyperprior.jobs.compare import Comparison as Comparison
+    from hyperprior.jobs.public import (
         build_model as build_model,
         build_problem as build_problem,
         calibrate as calibrate,
@@ -22,26 +22,26 @@ if TYPE_CHECKING:
         study as study,
         validate as validate,
     )
+    from hyperprior.jobs.study import Study as Study
     from hyperprior.models import closed_form as closed_form, datasets as datasets
     from hyperprior.models.errors import InputError as InputError
     from hyperprior.models.hyperpriors import Fixed as Fixed, Flat as Flat, Gamma as Gamma, LogUniform as LogUniform
-    from hyperprior.result import Result as Result
-    from hyperprior.study_result import Study as Study
+    from hyperprior.runs.result import Result as Result
 
 # Names load on first use, so that `hyperprior --help` answers at once.
 _NAMES = {
-    "jobs": "build_model build_problem calibrate check compare fit load report sample study validate",
-    "calibration": "Calibration",
-    "comparison": "Comparison",
+    "jobs.public": "build_model build_problem calibrate check compare fit load report sample study validate",
+    "jobs.calibrate": "Calibration",
+    "jobs.compare": "Comparison",
     "estimator": "BayesianMLPRegressor",
-    "result": "Result",
-    "study_result": "Study",
-    "inference.laplace": "laplace marginalise",
+    "runs.result": "Result",
+    "jobs.study": "Study",
+    "inference.approximations.laplace": "laplace marginalise",
     "models.errors": "InputError",
     "models.hyperpriors": "Fixed Flat Gamma LogUniform",
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
-_MODULES = {"closed_form": "models", "datasets": "models", "conditions": "inference"}
+_MODULES = {"closed_form": "models", "datasets": "models", "conditions": "inference.diagnosis"}
 
 
 def __getattr__(name: str) -> Any:

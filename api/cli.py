@@ -136,14 +136,16 @@ def _add_options(parser: argparse.ArgumentParser, job: str) -> None:
 
 
 def _job(job: str, data: str, as_json: bool = False, require: Sequence[str] = (), **options: Any) -> int:
-    from hyperprior import jobs, storage
+    from hyperprior.jobs import public as jobs
+    from hyperprior.runs import storage
 
     options.setdefault("out", storage.NewFolder(Path(data).stem))
     return _conclude(getattr(jobs, job)(data, progress=True, **options), as_json, require)
 
 
 def _compare(data: list[str], as_json: bool = False, **options: Any) -> int:
-    from hyperprior import jobs, storage
+    from hyperprior.jobs import public as jobs
+    from hyperprior.runs import storage
 
     options.setdefault("out", storage.NewFolder(f"compare-{Path(data[0]).stem}"))
     given = data if len(data) > 1 or Path(data[0]).is_dir() else data[0]
@@ -151,7 +153,8 @@ def _compare(data: list[str], as_json: bool = False, **options: Any) -> int:
 
 
 def _validate(run: str, predictions: str, as_json: bool = False, require: Sequence[str] = (), **options: Any) -> int:
-    from hyperprior import jobs, storage
+    from hyperprior.jobs import public as jobs
+    from hyperprior.runs import storage
 
     options.setdefault("out", storage.NewFolder(Path(predictions).stem))
     return _conclude(jobs.validate(run, predictions, **options), as_json, require)
@@ -161,7 +164,8 @@ def _study(name: str, listing: bool = False, as_json: bool = False, **options: A
     if listing:
         print(*STUDIES, sep="\n")
         return 0
-    from hyperprior import jobs, storage
+    from hyperprior.jobs import public as jobs
+    from hyperprior.runs import storage
 
     options.setdefault("out", storage.NewFolder(name))
     return _conclude(jobs.study(name, progress=True, **options), as_json, ())
@@ -169,7 +173,7 @@ def _study(name: str, listing: bool = False, as_json: bool = False, **options: A
 
 def _conclude(result: Any, as_json: bool, require: Sequence[str]) -> int:
     from hyperprior.reports import terminal
-    from hyperprior.storage import REPORT
+    from hyperprior.runs.storage import REPORT
 
     print(f"Report: {result.folder / REPORT}", file=sys.stderr if as_json else sys.stdout)
     if as_json:
@@ -188,7 +192,7 @@ def _conclude(result: Any, as_json: bool, require: Sequence[str]) -> int:
 
 
 def _predict(run: str, rows: str, **options: Any) -> int:
-    from hyperprior.jobs import load
+    from hyperprior.jobs.public import load
 
     result = load(run)
     if not hasattr(result, "predict"):
@@ -208,7 +212,7 @@ def _predict(run: str, rows: str, **options: Any) -> int:
 
 
 def _report(run: str, out: str | None = None) -> int:
-    from hyperprior.jobs import report
+    from hyperprior.jobs.public import report
 
     print(f"Report: {report(run, out)}")
     return 0

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from hyperprior import jobs
 from hyperprior.inference.names import METHODS
+from hyperprior.jobs import public as jobs
 from hyperprior.models.errors import InputError
 from hyperprior.models.hyperpriors import Hyperprior
 from hyperprior.options import DEFAULT_HIDDEN, Options, options_of

@@ -21,4 +21,4 @@ if __name__ == "__main__":
             (PROJECT / "docs/studies" / f"{summary['study']}.png").write_bytes(base64.b64decode(figure(summary).png))
         if summary["study"] == "validity-map":
             earned = [json.dumps(record) for record in summary["numbers"]["signs"] if record["earned"]]
-            (PROJECT / "inference/earned_signs.json").write_text("[\n" + ",\n".join(earned) + "\n]\n")
+            (PROJECT / "inference/diagnosis/earned_signs.json").write_text("[\n" + ",\n".join(earned) + "\n]\n")

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from hyperprior.inference.draws import Draws
-from hyperprior.inference.gaussian import Gaussian
-from hyperprior.inference.predictive import Approximation
-from hyperprior.inference.probes import Probes
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.gaussian import Gaussian
+from hyperprior.inference.posterior.predictive import Approximation
+from hyperprior.inference.posterior.probes import Probes
 from hyperprior.models.data import Data
 from hyperprior.models.problem import Problem
 

@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from hyperprior.inference.budget import ErrorBudget
-from hyperprior.inference.draws import Draws
-from hyperprior.inference.evidence import EvidenceFit
-from hyperprior.inference.exact import ExactFit, check_closed_form, mass_near
-from hyperprior.inference.gaussian import Gaussian
-from hyperprior.inference.modes import masses
-from hyperprior.inference.monte_carlo import posterior_mean
-from hyperprior.inference.predictive import Approximation
-from hyperprior.inference.reference import Reference
-from hyperprior.inference.signs import fit_gaps, outlook, signs
-from hyperprior.inference.surface import true_surface
-from hyperprior.inference.tempering import LogEvidence
-from hyperprior.inference.verdicts import Judge
+from hyperprior.inference.approximations.evidence import EvidenceFit
+from hyperprior.inference.approximations.exact import ExactFit, check_closed_form, mass_near
+from hyperprior.inference.diagnosis.error_budget import ErrorBudget
+from hyperprior.inference.diagnosis.signs import fit_gaps, outlook, signs
+from hyperprior.inference.diagnosis.surface import true_surface
+from hyperprior.inference.diagnosis.verdicts import Judge
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.gaussian import Gaussian
+from hyperprior.inference.posterior.monte_carlo import posterior_mean
+from hyperprior.inference.posterior.predictive import Approximation
+from hyperprior.inference.sampling.modes import masses
+from hyperprior.inference.sampling.reference import Reference
+from hyperprior.inference.sampling.tempering.replicates import LogEvidence
 from hyperprior.models.data import Data
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats

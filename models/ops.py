@@ -11,9 +11,9 @@ from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import register_funcify_and_cache_key
 
-from hyperprior.models.kernels.closed_form import closed_form_density
 from hyperprior.models.kernels.collapsed import collapsed_likelihood
 from hyperprior.models.kernels.jit import source_hash
+from hyperprior.models.kernels.marginal import closed_form_density
 from hyperprior.models.problem import Problem
 
 _KERNELS: dict[str, Callable[..., Any]] = {

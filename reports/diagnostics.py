@@ -11,8 +11,8 @@ import xarray as xr
 from arviz_base import from_dict
 from matplotlib.ticker import MaxNLocator
 
-from hyperprior.inference.convergence import invariants
 from hyperprior.inference.run import Run
+from hyperprior.inference.sampling.convergence import invariants
 from hyperprior.reports.style import COLOURS, MOST_TARGETS, WIDTH, Picture, picture
 from hyperprior.reports.wording import METHOD_NAMES
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from hyperprior.inference.diagnosis.surface import Surface, laplace_surface, true_surface
 from hyperprior.inference.run import Run
-from hyperprior.inference.surface import Surface, laplace_surface, true_surface
 from hyperprior.reports.style import COLOURS, OTHER_COLOURS, Picture, legend, panels, picture
 from hyperprior.reports.wording import with_error
 

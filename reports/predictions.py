@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hyperprior.inference.outside import Tabulated
+from hyperprior.inference.approximations.supplied import Tabulated
 from hyperprior.inference.run import Run
 from hyperprior.models.types import Floats
 from hyperprior.reports.style import COLOURS, LINES, MOST_TARGETS, Picture, legend, panels, picture

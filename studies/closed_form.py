@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 import hyperprior as hp
-from hyperprior.checkpoints import Checkpoints
-from hyperprior.inference.evidence import fit_evidence, rough_fits
-from hyperprior.inference.exact import ascend
-from hyperprior.inference.monte_carlo import posterior_mean
-from hyperprior.inference.search import search
+from hyperprior.inference.approximations.evidence import fit_evidence, rough_fits
+from hyperprior.inference.approximations.exact import ascend
+from hyperprior.inference.posterior.monte_carlo import posterior_mean
+from hyperprior.inference.sampling.search.multistart import search
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 from hyperprior.reports.wording import with_error
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, histogram, holds
 from hyperprior.studies.linear import linear_data
 

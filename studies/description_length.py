@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 import hyperprior as hp
-from hyperprior.checkpoints import Checkpoints
 from hyperprior.inference.workers import Workers
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import KLAMI, Claim, Findings, Line, Panel, holds
 
 DEGREES, ROWS, PRECISION = (1, 2, 3, 4, 6, 9), 30, 0.01

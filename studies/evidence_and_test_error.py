@@ -6,14 +6,14 @@ import numpy as np
 from scipy import stats
 
 import hyperprior as hp
-from hyperprior.checkpoints import Checkpoints
-from hyperprior.inference.evidence import rough_fits
-from hyperprior.inference.held_out import cross_validate_alpha, errors_along_alpha
-from hyperprior.inference.monte_carlo import Estimate
+from hyperprior.inference.approximations.evidence import rough_fits
+from hyperprior.inference.posterior.monte_carlo import Estimate
+from hyperprior.inference.selection.held_out import cross_validate_alpha, errors_along_alpha
 from hyperprior.inference.workers import Workers
 from hyperprior.models.data import Scale
 from hyperprior.models.problem import Problem
 from hyperprior.reports.wording import with_error
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, holds
 
 WIDTHS, RESTARTS = (5, 6, 8, 10, 12, 16, 20), 4

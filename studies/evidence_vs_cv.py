@@ -3,12 +3,12 @@
 import numpy as np
 
 import hyperprior as hp
-from hyperprior.checkpoints import Checkpoints
-from hyperprior.inference.evidence import rough_fits
+from hyperprior.inference.approximations.evidence import rough_fits
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Ints
 from hyperprior.reports.wording import with_error
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import KLAMI, Claim, Findings, Line, Panel, holds
 from hyperprior.studies.linear import exact_log_evidence, linear_data
 

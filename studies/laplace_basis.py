@@ -6,10 +6,10 @@ import numpy as np
 from scipy import stats
 
 import hyperprior as hp
-from hyperprior.checkpoints import Checkpoints
-from hyperprior.inference.laplace import Laplace
+from hyperprior.inference.approximations.laplace import Laplace
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import KLAMI, Claim, Findings, Line, Panel, holds
 
 COUNTS = (2, 3, 5, 10, 20, 50)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from hyperprior.inference.curvature import Expansion
-from hyperprior.inference.laplace import marginalise
+from hyperprior.inference.approximations.curvature import Expansion
+from hyperprior.inference.approximations.laplace import marginalise
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 

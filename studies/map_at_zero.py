@@ -6,12 +6,12 @@ import numpy as np
 from scipy.linalg import hadamard
 
 import hyperprior as hp
-from hyperprior.checkpoints import Checkpoints
-from hyperprior.inference.evidence import rough_fits
-from hyperprior.inference.exact import fit_exact
-from hyperprior.inference.monte_carlo import posterior_mean
+from hyperprior.inference.approximations.evidence import rough_fits
+from hyperprior.inference.approximations.exact import fit_exact
+from hyperprior.inference.posterior.monte_carlo import posterior_mean
 from hyperprior.inference.workers import Workers
 from hyperprior.reports.wording import with_error
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, holds
 from hyperprior.studies.linear import alpha_posterior, linear_data
 

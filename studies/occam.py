@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 import hyperprior as hp
-from hyperprior.checkpoints import Checkpoints
-from hyperprior.inference.ranking import bayes_factor
+from hyperprior.inference.selection.ranking import bayes_factor
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import KLAMI, Claim, Findings, Line, Panel, holds
 from hyperprior.studies.linear import exact_log_evidence
 

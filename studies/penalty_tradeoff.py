@@ -3,8 +3,8 @@
 import numpy as np
 
 import hyperprior as hp
-from hyperprior.checkpoints import Checkpoints
 from hyperprior.inference.workers import Workers
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, holds
 from hyperprior.studies.linear import linear_data
 

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import stats
 
 import hyperprior as hp
-from hyperprior.checkpoints import Checkpoints
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, holds
 
 GRID = np.linspace(-60, 60, 24_001)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 import hyperprior as hp
-from hyperprior.checkpoints import Checkpoints
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
 from hyperprior.reports.wording import with_error
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, histogram, holds
 from hyperprior.studies.linear import linear_data
 

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from hyperprior.checkpoints import Checkpoints
-from hyperprior.define import define, load_table
+from hyperprior.inference.compilation import compile_sampling
+from hyperprior.inference.diagnosis.signs import track_record
 from hyperprior.inference.names import QUESTIONS
-from hyperprior.inference.signs import track_record
 from hyperprior.inference.summary import plain
 from hyperprior.inference.sweep import sweep
-from hyperprior.inference.warm_up import warm_up_sampling
 from hyperprior.inference.workers import Workers
+from hyperprior.jobs.pipeline import Pipeline
 from hyperprior.models.types import Floats
 from hyperprior.options import Options
-from hyperprior.pipeline import Pipeline
 from hyperprior.reports.wording import SIGN_NAMES, USES, with_error
+from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.findings import Claim, Findings, holds
+from hyperprior.tables.define import define, load_table
 
 ROWS, WIDTHS, NOISES = (20, 60, 180), (0, 2, 5, 12), (0.05, 0.2, 0.6)
 DATA_SETS = 6  # In each cell. The later half is held out from the choice of cuts on the signs.
@@ -89,7 +89,7 @@ def _claim(question: str, checks: list[dict[str, Any]], records: list[dict[str, 
 
 
 def run(workers: Workers, kept: Checkpoints) -> Findings:
-    warm_up_sampling()
+    compile_sampling()
     jobs = {}
     for rows, width, noise, index in product(ROWS[::-1], WIDTHS[::-1], NOISES, range(DATA_SETS)):
         name = f"{rows}-{width}-{noise}-{index}"

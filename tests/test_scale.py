@@ -16,7 +16,7 @@ LARGE_RUN = """
 import resource, sys
 import numpy as np
 import hyperprior as hp
-from hyperprior.inference import reference, walker
+from hyperprior.inference.sampling import reference, walker
 
 def short(self, count, *settings, draw=walker.Walker.draw):
     stretch = draw(self, 50, *settings)

@@ -21,7 +21,7 @@ _OPTIONS = {"fastmath": {"contract", "reassoc", "nsz", "arcp"}, "error_model": "
 def source_hash() -> str:
     """A digest of every source file that holds compiled code."""
     package = Path(__file__).parents[2]
-    sources = sorted(package.glob("*/kernels/*.py"))
+    sources = sorted(package.rglob("kernels/*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:12]
 
 
@@ -40,8 +40,3 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile an inner function. Without numba's runtime it can neither allocate nor count references."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(function, **options, **_OPTIONS))
-
-
-def callback(signature: Any, function: Callable[..., Any]) -> Any:
-    """Compile a function that C code calls through its `address`."""
-    return numba.cfunc(signature, cache=True, **_OPTIONS)(_keyed(function))

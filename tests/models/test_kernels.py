@@ -9,8 +9,8 @@ from hypothesis import given, strategies as st
 from scipy import stats
 
 import hyperprior as hp
-from hyperprior.inference.curvature import Expansion
-from hyperprior.models.kernels.closed_form import closed_form_density
+from hyperprior.inference.approximations.curvature import Expansion
+from hyperprior.models.kernels.marginal import closed_form_density
 from hyperprior.models.kernels.target import log_density
 from hyperprior.models.network import Network
 from hyperprior.models.pymc_models import network_graph

@@ -4,7 +4,7 @@ from hypothesis import given, strategies as st
 from sklearn.metrics import roc_auc_score
 
 import hyperprior as hp
-from hyperprior.inference.signs import track_record
+from hyperprior.inference.diagnosis.signs import track_record
 
 HELD_OUT = np.arange(160) >= 80
 

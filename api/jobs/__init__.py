@@ -1,0 +1,1 @@
+"""The commands, a file for each, and the public functions that start them."""

@@ -1,0 +1,226 @@
+"""The `compare` job and its result."""
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hyperprior.inference.compilation import compile_sampling
+from hyperprior.inference.posterior.averaging import ModelAverage
+from hyperprior.inference.run import Run
+from hyperprior.inference.selection.model_terms import model_terms
+from hyperprior.inference.selection.standings import rank
+from hyperprior.inference.summary import plain
+from hyperprior.inference.sweep import Store, sweep
+from hyperprior.inference.workers import Workers
+from hyperprior.jobs.pipeline import Pipeline
+from hyperprior.models.data import Scale
+from hyperprior.models.errors import InputError
+from hyperprior.models.types import Floats
+from hyperprior.options import VARIED, Options, read_options
+from hyperprior.runs import storage
+from hyperprior.runs.checkpoints import Checkpoints
+from hyperprior.runs.prediction import prediction_table
+from hyperprior.runs.record import versions
+from hyperprior.runs.result import Result
+from hyperprior.runs.saved import SummaryOnly
+from hyperprior.tables.define import Definition, choose_columns, define, load_table
+from hyperprior.tables.frames import as_frame
+
+MODELS = "models"
+MAX_MODELS = 64
+_NEGLIGIBLE = 1e-6
+_MEASURED = 99  # More stages than any pipeline has.
+
+
+class Comparison(SummaryOnly):
+    """Several models of the same data, ranked. `results` holds each one's own run, in the order given."""
+
+    def __init__(self, summary: dict[str, Any], results: list[Result]) -> None:
+        super().__init__(summary)
+        self.results = results
+
+    def predict(
+        self, X: Any, method: str | None = None, level: float | None = 0.95, function: bool = False
+    ) -> pd.DataFrame:
+        """As `Result.predict`, averaged over the models by their probabilities."""
+        shares = np.array([model["probability"] for model in self.summary["models"]])
+        results = [result for result, share in zip(self.results, shares, strict=True) if share > _NEGLIGIBLE]
+        shares, data = shares[shares > _NEGLIGIBLE], [result._run.data for result in results]
+        average = ModelAverage([result._method(method) for result in results], data, shares / shares.sum())
+        rows = as_frame(X, "x", results[0]._encoding.used)
+        x = np.hstack([result._encoding.encode(rows) for result in results])
+        return prediction_table(average, x, Scale.of(data[0].y, False), data[0].targets, level, function)
+
+    def _write_numbers(self, folder: Path) -> None:
+        for number, result in enumerate(self.results, start=1):
+            (folder / MODELS / str(number)).mkdir(parents=True, exist_ok=True)
+            storage.write_run(folder / MODELS / str(number), result.idata, result.summary)
+        super()._write_numbers(folder)
+
+    def _render(self) -> str:
+        from hyperprior.reports.page import render_comparison
+
+        return render_comparison(self.summary)
+
+
+@dataclass(frozen=True)
+class Candidate:
+    definition: Definition
+    options: Options
+
+
+def split_options(keywords: dict[str, Any]) -> tuple[Options, dict[str, list[Any]]]:
+    """The options that all candidates share, and the values of each one that varies."""
+    varied = {}
+    for name in VARIED:
+        if (value := keywords.get(name)) is not None:
+            varied[name] = list(value) if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    return read_options("compare", {name: value for name, value in keywords.items() if name not in VARIED}), varied
+
+
+def candidates(X: Any, y: Any, shared: Options, varied: dict[str, list[Any]]) -> list[Candidate]:
+    """Every combination, on the rows that all of them can use. A repeated model gets the next seed."""
+    choices = [
+        replace(shared, explain=False, **dict(zip(varied, values, strict=True))) for values in product(*varied.values())
+    ]
+    if not 2 <= len(choices) <= MAX_MODELS:
+        raise InputError(
+            f"There must be 2 to {MAX_MODELS} models to compare, not {len(choices)}. Give several values of "
+            f"{', '.join(VARIED[:-1])} or {VARIED[-1]}, such as --hidden 0 --hidden 4."
+        )
+    table = load_table(X, y, shared)
+    needed = [name for options in choices for name in choose_columns(table, options)[0]]
+    found, seen = [], Counter[Any]()
+    for options in choices:
+        definition = define(table, options, needed)
+        problem = definition.problem
+        if not problem.proper:
+            raise InputError("An improper hyperprior has no evidence to compare. Give it a cut-off, such as flat:1e6.")
+        model = problem.network, problem.alpha, problem.beta
+        found.append(Candidate(definition, replace(options, seed=shared.seed + seen[model])))
+        seen[model] += 1
+    return found
+
+
+def check_comparable(runs: Sequence[Run], checked: bool) -> None:
+    if len(runs) < 2:
+        raise InputError("At least 2 runs are needed for a comparison.")
+    first = runs[0].data
+    for number, run in enumerate(runs, start=1):
+        if run.data.targets != first.targets:
+            raise InputError(
+                f"Run {number} predicts {', '.join(run.data.targets)}, and run 1 {', '.join(first.targets)}."
+            )
+        shared = [name for name in run.data.inputs if name in first.inputs]
+        same = np.array_equal(run.data.y, first.y) and all(
+            np.array_equal(run.data.x[:, run.data.inputs.index(name)], first.x[:, first.inputs.index(name)])
+            for name in shared
+        )
+        if not same:
+            raise InputError(
+                f"Runs 1 and {number} were fitted to different data, so their evidences cannot be compared."
+            )
+        has_laplace = run.summary["approximations"].get("evidence", {}).get("log_evidence")
+        if not has_laplace or (checked and "log_evidence" not in run.summary.get("reference", {})):
+            raise InputError(f"Run {number} has no log evidence. Make it with `check`; with --fast, `fit` will do.")
+
+
+def prior_probabilities(options: Options, count: int) -> Floats:
+    odds = np.ones(count) if options.prior_odds is None else _positive("prior_odds", options.prior_odds)
+    if len(odds) != count:
+        raise InputError(f"prior_odds has {len(odds)} numbers, but there are {count} models.")
+    return odds / odds.sum()
+
+
+def data_precision(options: Options, y: Floats) -> Floats:
+    precision = y.std(0) / 1000 if options.precision is None else _positive("precision", options.precision)
+    if len(precision) not in (1, y.shape[1]):
+        raise InputError(f"precision needs one number, or one for each of the {y.shape[1]} targets.")
+    return np.broadcast_to(np.where(precision > 0, precision, 1e-3), y.shape[1])
+
+
+def _positive(name: str, given: Any) -> Floats:
+    try:
+        values = np.array(given.split(",") if isinstance(given, str) else np.ravel(given), float)
+    except ValueError:
+        values = np.array([np.nan])
+    if not ((values > 0) & (values < np.inf)).all():
+        raise InputError(f"{name} must be positive numbers, such as 1,1,2; not {given!r}.")
+    return values
+
+
+def run_comparison(
+    models: Sequence[Candidate | Run], options: Options, header: dict[str, Any], workers: Workers, kept: Checkpoints
+) -> Comparison:
+    """Fit each model that is not yet a run, measure them all, and rank them."""
+    checked = not options.fast
+    workers.progress("Loading the kernels (the first run compiles them)", None)
+    if checked and not workers.scheduler:
+        compile_sampling()
+    # A remote worker has its own cores, and no sight of this disk.
+    spare = 1 if workers.scheduler else (options.cores or os.cpu_count() or 1) // len(models)
+    own, stages = replace(workers.alone(), cores=max(1, spare)), Checkpoints() if workers.scheduler else kept
+    named = {f"model-{number}": model for number, model in enumerate(models, start=1)}
+
+    def size(name: str) -> int:
+        model = named[name]
+        return (model.definition if isinstance(model, Candidate) else model).problem.network.n_weights
+
+    def find(name: str) -> Run | None:
+        found = kept.find(name)
+        return found[0] if found and found[1] == _MEASURED else None
+
+    jobs = {name: (named[name], checked, own, stages, name) for name in sorted(named, key=size, reverse=True)}
+    store = Store(find, lambda name, run: kept.keep(name, run, _MEASURED))
+    finished = sweep(f"Fitting {len(models)} models", _measure, jobs, store, workers, in_threads=True)
+    runs = [finished[name] for name in named]
+
+    first, precision = runs[0], data_precision(options, runs[0].data.y)
+    described = [
+        {"name": name, **run.summary["model"], **run.summary.pop("terms")}
+        for name, run in zip(_names(runs), runs, strict=True)
+    ]
+    summary = {
+        "format": storage.FORMAT,
+        "job": "compare",
+        **header,
+        "checked": checked,
+        **{key: first.summary[key] for key in ("data", "rows_used", "rows_dropped")},
+        "targets": first.data.targets,
+        "precision": dict(zip(first.data.targets, precision, strict=True)),
+        **rank(
+            described, prior_probabilities(options, len(runs)), len(first.data.y) * np.log(precision).sum(), checked
+        ),
+        "versions": versions(),
+    }
+    return Comparison(plain(summary), [Result(run) for run in runs])
+
+
+def _measure(model: Candidate | Run, checked: bool, workers: Workers, kept: Checkpoints, name: str) -> Run:
+    if isinstance(model, Candidate):
+        fitting = replace(workers, seed=model.options.seed)
+        model = Pipeline("check" if checked else "fit", model.definition, model.options, fitting, kept, name).finish()
+    return replace(model, summary=model.summary | {"terms": plain(model_terms(model, checked, workers))})
+
+
+def _names(runs: Sequence[Run]) -> list[str]:
+    """A number, the widths, and whatever else differs between the models."""
+    parts = [
+        {
+            "hidden": "hidden " + ",".join(map(str, model["hidden"])) if model["hidden"] else "linear",
+            "groups": {"single": "one α", "layer": "α by layer", "ard": "ARD"}[model["groups"]],
+            "alpha": f"α {model['alpha']}",
+            "beta": f"β {model['beta']}",
+            "inputs": "inputs " + ",".join(model["used"]),
+        }
+        for model in (run.summary["model"] for run in runs)
+    ]
+    keys = [key for key in parts[0] if key == "hidden" or len({part[key] for part in parts}) > 1]
+    return [f"{number}: " + ", ".join(part[key] for key in keys) for number, part in enumerate(parts, start=1)]

@@ -1,0 +1,1 @@
+"""A finished run: what it offers, and saving and loading it."""

@@ -1,0 +1,81 @@
+"""What a summary says of how its run was made."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.metadata import version
+from os import PathLike
+from platform import python_version
+from typing import Any
+
+import numpy as np
+
+from hyperprior.options import Options, flag, options_of, spell_tolerances
+from hyperprior.runs.storage import FORMAT
+from hyperprior.tables.define import Definition
+
+_PACKAGES = ("hyperprior", "pymc", "pytensor", "arviz", "nutpie", "numba", "numpy", "scipy")
+
+
+def preamble(job: str, definition: Definition, options: Options) -> dict[str, Any]:
+    data, problem = definition.data, definition.problem
+    hidden = ",".join(map(str, problem.network.hidden)) or "0"
+    # The model is spelt out, in case a default changes.
+    spelt = {"target": data.targets, "hidden": [hidden], "alpha": [problem.alpha], "beta": [problem.beta]}
+    return {
+        "format": FORMAT,
+        "job": job,
+        "command": command(job, [definition.source or "DATA.csv"], options, spelt),
+        "data": definition.source,
+        "seed": options.seed,
+        "rows_used": len(data.y),
+        "rows_dropped": definition.rows_dropped,
+        "model": {
+            **vars(definition.encoding),
+            "left_out": definition.left_out,
+            "inputs": data.inputs,
+            "targets": data.targets,
+            "hidden": problem.network.hidden,
+            "groups": problem.network.groups,
+            "weights": problem.network.n_weights,
+            "alpha": str(problem.alpha),
+            "beta": str(problem.beta),
+            "standardize": bool(options.standardize),
+        },
+        "approximations": {},
+        "versions": versions(),
+    }
+
+
+@cache
+def versions() -> dict[str, str]:
+    return {"python": python_version(), **{name: version(name) for name in _PACKAGES}}
+
+
+def path_or(table: Any, stand_in: str) -> str:
+    return str(table) if isinstance(table, str | PathLike) else stand_in
+
+
+def command(job: str, arguments: Sequence[str], options: Options, spelt: Mapping[str, Sequence[Any]]) -> str:
+    """The command that repeats a run: each option that is in `spelt` or is not its default."""
+    spelt = {
+        "test": [] if options.test is None else [path_or(options.test, "TEST.csv")],
+        "tolerance": spell_tolerances(options.tolerance),
+        "method": [options.method],
+        "seed": [options.seed],
+        "cores": [],
+        "scheduler": [],
+        **spelt,
+    }
+    words = ["hyperprior", job, *arguments]
+    for option in options_of(job):
+        value = getattr(options, option.name)
+        if option.name not in spelt:
+            spelt[option.name] = [] if value is None or np.array_equal(value, option.default) else [value]
+        for each in spelt[option.name]:
+            words += (
+                [flag(option)]
+                if isinstance(option.default, bool)
+                else [flag(option), ",".join(map(str, np.ravel(each)))]
+            )
+    return shlex.join(words)

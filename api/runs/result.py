@@ -1,0 +1,85 @@
+"""What a job returns."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import xarray as xr
+
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.predictive import Approximation
+from hyperprior.inference.run import Run
+from hyperprior.models.errors import InputError
+from hyperprior.runs import storage
+from hyperprior.runs.prediction import prediction_table
+from hyperprior.runs.saved import Saved
+from hyperprior.runs.tree import from_tree, to_tree
+from hyperprior.tables.encoding import Encoding
+
+
+class Result(Saved):
+    """A finished run. Printing it shows the verdicts."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+
+    @classmethod
+    def from_tree(cls, tree: xr.DataTree) -> "Result":
+        result = cls(from_tree(tree))
+        result.idata = tree
+        return result
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self._run.summary
+
+    @cached_property
+    def idata(self) -> xr.DataTree:
+        """What `posterior.nc` holds."""
+        return to_tree(self._run)
+
+    @property
+    def approximations(self) -> dict[str, Any]:
+        """Each fitted method. A Gaussian has `w`, `covariance`, `alpha` and `beta`, in the model's units."""
+        return self._run.approximations
+
+    @property
+    def draws(self) -> Draws:
+        """The reference's draws in the model's units, for the functions of `conditions`."""
+        if self._run.draws is None:
+            raise InputError("This run has no reference. Make one with `sample` or `check`.")
+        return self._run.draws
+
+    def predict(
+        self, X: Any, method: str | None = None, level: float | None = 0.95, function: bool = False
+    ) -> pd.DataFrame:
+        """The mean, sd and central interval of a new observation, for each row and target.
+
+        `method` is "reference" or one of `approximations`; by default, the first of these that the run has.
+        `function` adds the same for f, without the noise. A `level` of None leaves out the intervals.
+        """
+        data, chosen = self._run.data, self._method(method)
+        x = data.x_scale.to_model(self._encoding.encode(X))
+        return prediction_table(chosen, x, data.y_scale, data.targets, level, function)
+
+    @property
+    def _encoding(self) -> Encoding:
+        return Encoding.of_model(self.summary["model"])
+
+    def _write_numbers(self, folder: Path) -> None:
+        storage.write_run(folder, self.idata, self.summary)
+
+    def _render(self) -> str:
+        from hyperprior.reports.page import render
+
+        return render(self._run)
+
+    def _method(self, name: str | None) -> Approximation:
+        methods, fitted = self._run.methods, self.summary["approximations"]
+        name = name or next(iter(methods or fitted))
+        if name in methods:
+            return methods[name]
+        if name in fitted:
+            raise InputError(fitted[name]["refusal"])
+        raise InputError(f"This run has no method {name!r}. It has: {', '.join(methods or fitted)}.")

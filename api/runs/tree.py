@@ -1,0 +1,137 @@
+"""A run as an ArviZ DataTree, and back. `docs/run-folder.md` describes the groups."""
+
+import json
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from hyperprior.inference.approximations.repairs import GaussianMixture
+from hyperprior.inference.approximations.supplied import Tabulated
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.gaussian import Gaussian
+from hyperprior.inference.posterior.predictive import Approximation
+from hyperprior.inference.posterior.probes import Probes
+from hyperprior.inference.run import Run
+from hyperprior.models.data import Data, Scale
+from hyperprior.models.hyperpriors import as_hyperprior
+from hyperprior.models.network import Network
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
+
+_SAMPLE = ("chain", "draw")
+
+
+def to_tree(run: Run, derived: bool = True) -> xr.DataTree:
+    """Without `derived`, the large groups that follow from the draws are left out."""
+    data, draws = run.data, run.draws
+    groups: dict[str, dict[str, Any]] = {
+        "observed_data": {"y": (("row", "target"), data.y)},
+        "constant_data": {
+            "x": (("row", "input"), data.x),
+            "x_centre": ("input", data.x_scale.centre),
+            "x_spread": ("input", data.x_scale.spread),
+            "y_centre": ("target", data.y_scale.centre),
+            "y_spread": ("target", data.y_scale.spread),
+        },
+        "probes": {
+            "among": (("probe_among", "input"), run.probes.among),
+            "outside": (("probe_outside", "input"), run.probes.outside),
+        },
+    }
+    if data.test_x is not None:
+        groups["predictions_constant_data"] = {"x": (("row", "input"), data.test_x)}
+        if data.test_y is not None:
+            groups["predictions_constant_data"]["y"] = (("row", "target"), data.test_y)
+    groups |= {name: _method_group(method, run.problem) for name, method in run.approximations.items()}
+    if draws:
+        count, statistics = run.problem.n_groups, {name: (_SAMPLE, values) for name, values in draws.statistics.items()}
+        sums = {
+            "W": ((*_SAMPLE, "group"), draws.squares[..., :count]),
+            "chi2": ((*_SAMPLE, "target"), draws.squares[..., count:]),
+        }
+        sampled: dict[str, dict[str, Any]] = {
+            "posterior": _method_group(draws, run.problem) | sums,
+            "sample_stats": statistics,
+        }
+        groups = sampled | (_derived_groups(draws, data) if derived else {}) | groups
+    labels = {"group": run.problem.network.group_names, "target": data.targets, "input": data.inputs}
+    tree = xr.DataTree.from_dict({name: _labelled(variables, labels) for name, variables in groups.items()})
+    tree.attrs["summary"] = json.dumps(run.summary)
+    return tree
+
+
+def _method_group(method: Approximation, problem: Problem) -> dict[str, Any]:
+    def parameters(dims: tuple[str, ...], w: Floats, h: Floats) -> dict[str, Any]:
+        alpha, beta = np.split(h, [problem.n_groups], axis=-1)
+        return {"alpha": ((*dims, "group"), alpha), "beta": ((*dims, "target"), beta), "w": ((*dims, "weight"), w)}
+
+    match method:
+        case Gaussian():
+            return parameters((), method.w, method.h) | {"covariance_root": (("direction", "weight"), method.root)}
+        case GaussianMixture():
+            return parameters(("component",), method.centres, method.precisions) | {
+                "share": ("component", method.weights)
+            }
+        case Draws():
+            return parameters(_SAMPLE, method.w, method.precisions)
+        case Tabulated():
+            first = "draw" if method.sampled else "statistic"
+            return {"x": (("row", "input"), method.x), "values": ((first, "row", "target"), method.values)}
+    raise TypeError(f"No way to save a {type(method).__name__} is defined.")
+
+
+def _derived_groups(draws: Draws, data: Data) -> dict[str, dict[str, Any]]:
+    log_likelihood = draws.problem.pointwise_log_likelihood(draws.w, draws.beta)
+    log_likelihood -= np.log(data.y_scale.spread)
+    groups = {"log_likelihood": {"y": ((*_SAMPLE, "row", "target"), log_likelihood)}}
+    if data.model_test_x is not None:
+        f = data.y_scale.to_user(draws.f(data.model_test_x))
+        groups["predictions"] = {"f": ((*_SAMPLE, "row", "target"), f)}
+    return groups
+
+
+def _labelled(variables: dict[str, Any], labels: dict[str, tuple[str, ...]]) -> xr.Dataset:
+    dataset = xr.Dataset(variables)
+    coords = {
+        dim: list(labels[str(dim)]) if dim in labels else np.arange(size) + (dim == "row")
+        for dim, size in dataset.sizes.items()
+    }
+    return dataset.assign_coords(coords)
+
+
+def from_tree(tree: xr.DataTree) -> Run:
+    summary = json.loads(tree.attrs["summary"])
+    model = summary["model"]
+
+    def read(path: str) -> Any:
+        group, name = path.split("/")
+        return np.ascontiguousarray(tree[path].values) if group in tree and name in tree[group] else None
+
+    def precisions(group: str) -> Any:
+        return np.concatenate([read(f"{group}/alpha"), read(f"{group}/beta")], axis=-1)
+
+    network = Network(tuple(model["inputs"]), tuple(model["hidden"]), tuple(model["targets"]), model["groups"])
+    x_scale, y_scale = (Scale(read(f"constant_data/{v}_centre"), read(f"constant_data/{v}_spread")) for v in "xy")
+    x, y = read("constant_data/x"), read("observed_data/y")
+    test = read("predictions_constant_data/x"), read("predictions_constant_data/y")
+    data = Data(network.inputs, network.targets, x, y, x_scale, y_scale, *test)
+    priors = as_hyperprior(model["alpha"]), as_hyperprior(model["beta"])
+    problem = Problem(network, x_scale.to_model(x), y_scale.to_model(y), *priors)
+    draws = None
+    if "posterior" in tree:
+        statistics = {str(name): values.values for name, values in tree["sample_stats"].data_vars.items()}
+        draws = Draws(problem, read("posterior/w"), precisions("posterior"), statistics)
+
+    def method(name: str) -> Approximation:
+        if "values" in tree[name]:
+            return Tabulated(read(f"{name}/x"), read(f"{name}/values"), "draw" in tree[name].dims)
+        w, h = read(f"{name}/w"), precisions(name)
+        if "covariance_root" in tree[name]:
+            return Gaussian(network, w, read(f"{name}/covariance_root"), h)
+        if "share" in tree[name]:
+            return GaussianMixture(problem, w, h, read(f"{name}/share"))
+        return Draws(problem, w, h, {})
+
+    methods = {name: method(name) for name in summary["approximations"] if name in tree}
+    return Run(data, problem, Probes(read("probes/among"), read("probes/outside")), draws, methods, summary)

@@ -1,0 +1,1 @@
+"""Reading users' data, from a file or a frame to the inputs of a net."""

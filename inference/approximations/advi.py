@@ -1,0 +1,42 @@
+"""PyMC's mean-field ADVI on the plain model, as a contender."""
+
+import logging
+
+import numpy as np
+import pymc as pm
+
+from hyperprior.inference.approximations.supplied import draws_from_tree
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.gaussian import Gaussian
+from hyperprior.inference.sampling.chains import inside_bounds
+from hyperprior.inference.workers import Workers
+from hyperprior.models.data import Data
+from hyperprior.models.problem import Problem
+from hyperprior.models.pymc_models import plain_model
+
+_STEPS, _DRAWS = 40_000, 4000
+
+
+def fit_advi(problem: Problem, data: Data, start: Gaussian, workers: Workers) -> Draws:
+    """It starts at the evidence fit: from PyMC's own start at w = 0 it mostly stays there."""
+    workers.progress("Fitting ADVI", None)
+    seed = int(workers.rng("advi").integers(2**31))
+    alpha, beta = np.split(inside_bounds(problem, start.h), [problem.n_groups])
+    values = {"w": start.w, "alpha": alpha, "beta": beta, "log_alpha": np.log(alpha), "log_beta": np.log(beta)}
+    logger = logging.getLogger("pymc")
+    level = logger.level
+    logger.setLevel(logging.WARNING)
+    try:
+        with plain_model(problem, data) as model:
+            fitted = pm.fit(
+                _STEPS,
+                start={variable.name: values[variable.name] for variable in model.free_RVs},
+                # Narrow starts: wide ones make gradients so heavy-tailed that Adam hardly moves.
+                start_sigma={name: np.full_like(value, 0.01) for name, value in model.initial_point().items()},
+                obj_optimizer=pm.adam(learning_rate=5e-4),
+                random_seed=seed,
+                progressbar=False,
+            )
+            return draws_from_tree(problem, data, fitted.sample(_DRAWS, random_seed=seed), workers.rng("advi", 1))
+    finally:
+        logger.setLevel(level)

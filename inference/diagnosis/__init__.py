@@ -1,0 +1,1 @@
+"""Verdicts and their causes: the error budget, Wolpert's conditions, sensitivity, signs and calibration."""

@@ -1,0 +1,53 @@
+"""How well each method predicts test rows."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from hyperprior.inference.posterior.monte_carlo import Estimate
+from hyperprior.inference.posterior.predictive import Approximation, Predictive, by_rows
+from hyperprior.models.data import Data
+from hyperprior.models.types import Floats
+
+
+def scores(methods: Mapping[str, Approximation], data: Data) -> dict[str, dict[str, dict[str, Estimate]]]:
+    """RMSE, mean log density and 95% coverage in the user's units, by method and target.
+
+    Errors are over the test rows. Each `_vs_reference` figure is a difference on the same rows.
+    """
+    if data.test_x is None or data.test_y is None:
+        return {}
+    complete = np.isfinite(data.test_x).all(1) & np.isfinite(data.test_y).all(1)
+    if complete.sum() < 2:
+        return {}
+    x, y = data.x_scale.to_model(data.test_x[complete]), data.y_scale.to_model(data.test_y[complete])
+    spread = data.y_scale.spread
+
+    def read(predictive: Predictive, rows: slice) -> Floats:
+        seen = y[rows]
+        covered = (predictive.quantile(0.025) <= seen) & (seen <= predictive.quantile(0.975))
+        return np.array(
+            [(spread * (predictive.mean - seen)) ** 2, predictive.log_density(seen) - np.log(spread), covered]
+        )
+
+    terms = {name: _row_terms(by_rows(method, x, read)) for name, method in methods.items()}
+    found = {}
+    for name, own in terms.items():
+        if name != "reference" and "reference" in terms:
+            own = own | {f"{score}_vs_reference": own[score] - terms["reference"][score] for score in own}
+        found[name] = {
+            target: {score: _over_rows(values[:, t]) for score, values in own.items()}
+            for t, target in enumerate(data.targets)
+        }
+    return found
+
+
+def _row_terms(values: Floats) -> dict[str, Floats]:
+    """Terms whose mean is the score, and whose spread gives its error. For RMSE that is the delta method."""
+    squares, log_density, covered = values
+    rmse = np.maximum(np.sqrt(squares.mean(0)), 1e-150)
+    return {"rmse": (rmse + squares / rmse) / 2, "log_score": log_density, "coverage": covered}
+
+
+def _over_rows(values: Floats) -> Estimate:
+    return Estimate(float(values.mean()), float(values.std(ddof=1) / np.sqrt(len(values))))

@@ -1,0 +1,140 @@
+"""Would another reasonable hyperprior change the conclusions? The draws are reweighted, not sampled again."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from hyperprior.inference.approximations.evidence import fit_evidence
+from hyperprior.inference.approximations.exact import fit_exact
+from hyperprior.inference.diagnosis.verdicts import Judge
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.monte_carlo import Estimate, batch_means, jackknife
+from hyperprior.inference.posterior.probes import Probes
+from hyperprior.inference.posterior.statistics import pareto_k
+from hyperprior.inference.sampling.search.multistart import Start
+from hyperprior.inference.workers import Workers
+from hyperprior.models.closed_form import log_likelihood
+from hyperprior.models.hyperpriors import Hyperprior, as_hyperprior
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
+
+MAX_PARETO_K = 0.7
+_COMMON = {"alpha": ("loguniform:0.001,1e6", "gamma:1,0.1"), "beta": ("loguniform:0.01,1e10", "gamma:1,0.01")}
+_LEAST_SHARE = 0.1  # Of the draws' effective number that reweighting must leave.
+_MOST_UNSEEN = 0.02
+_JUDGED_PER_CHAIN = 500
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The posterior with one hyperprior replaced. If reweighting cannot say what it is, `unknown` says why."""
+
+    precision: str
+    hyperprior: str
+    pareto_k: float | None  # None if the weights are all but equal, and so have no tail.
+    unknown: str | None = None
+    log_evidence_change: Estimate | None = None
+    shift: Estimate | None = None  # The largest move of a log precision's mean, in posterior sds.
+    shifted: str | None = None
+    changed: dict[str, str] = field(default_factory=dict)  # Verdicts that turn from agrees to differs, or back.
+
+
+def alternatives(problem: Problem) -> list[tuple[str, Hyperprior]]:
+    """For α and for β: the same hyperprior with its cut-offs 100 times farther out, and two in common use."""
+    found = []
+    for name, own in (("alpha", problem.alpha), ("beta", problem.beta)):
+        others = dict.fromkeys([own.widened(), *map(as_hyperprior, _COMMON[name])])
+        found += [(name, other) for other in others if other != own and not own.fixed]
+    return found
+
+
+@dataclass(frozen=True)
+class Reweighting:
+    weights: Floats
+    pareto_k: float | None
+    unknown: str | None
+    log_evidence_change: Estimate | None = None
+
+
+def reweight(draws: Draws, other: Problem, log_evidence: float) -> Reweighting:
+    """Weights p_other(w, D)/p(w, D), by the closed form. Their mean is the ratio of the evidences."""
+    logs = (other.log_marginals(draws.squares) - draws.log_marginals).sum(-1)
+    weights = np.exp(logs - logs.max())
+    k = None if weights.mean() > 0.9 else pareto_k(logs)
+    if not (k is None or k <= MAX_PARETO_K) or weights.mean() ** 2 < _LEAST_SHARE * (weights**2).mean():
+        return Reweighting(weights, k, "Its posterior lies where there are too few draws.")
+    log_mean, se = jackknife(np.log, batch_means(weights))
+    change = Estimate(float(log_mean + logs.max()), float(se))
+    if _log_mass_beyond(draws, other) > log_evidence + change.value + np.log(_MOST_UNSEEN):
+        return Reweighting(weights, k, "It gives mass to larger α than any draw has.")
+    return Reweighting(weights, k, None, change)
+
+
+def reweighted(draws: Draws, other: Problem, weights: Floats, rng: np.random.Generator) -> Draws:
+    """Resample the weights, then draw the precisions whose hyperprior changed given each."""
+    kept = draws.resampled(weights, rng, _JUDGED_PER_CHAIN)
+    changed = [j for j, prior in enumerate(other.priors) if prior != draws.problem.priors[j]]
+    kept.precisions[..., changed] = other.draw_precisions(kept.squares, changed, rng)
+    return replace(kept, problem=other)
+
+
+def sensitivity(
+    draws: Draws,
+    starts: list[Start],
+    log_evidence: float,
+    verdicts: Mapping[str, Mapping[str, str]],
+    probes: Probes,
+    tolerances: Mapping[str, float],
+    curvature: str,
+    workers: Workers,
+) -> list[Sensitivity]:
+    """Under each alternative, refit both approximations from `starts` and judge them against certified draws."""
+    workers.progress("Trying other hyperpriors", None)
+    quiet = workers.alone()
+
+    def study(choice: tuple[str, Hyperprior]) -> Sensitivity:
+        name, prior = choice
+        other = replace(draws.problem, alpha=prior) if name == "alpha" else replace(draws.problem, beta=prior)
+        found = reweight(draws, other, log_evidence)
+        weights, result = (
+            found.weights,
+            Sensitivity(name, str(prior), found.pareto_k, found.unknown, found.log_evidence_change),
+        )
+        if found.unknown:
+            return result
+        fits = fit_evidence(other, starts, curvature, quiet)
+        moved = reweighted(draws, other, weights, workers.rng(f"sensitivity {name} {prior}"))
+        judge = Judge(moved, True, probes, quiet, tolerances)
+        gaussians = {"evidence": fits[0].gaussian, "exact": fit_exact(other, fits, curvature, quiet).gaussian}
+        changed = {
+            f"{method}.{question}": verdict
+            for method, gaussian in gaussians.items()
+            for question, verdict in judge.verdicts(gaussian)[0].items()
+            if {verdict, verdicts[method].get(question)} == {"agrees", "differs"}
+        }
+        shift, shifted = _largest_shift(draws, other, weights)
+        return replace(result, shift=shift, shifted=shifted, changed=changed)
+
+    return workers.map(study, alternatives(draws.problem))
+
+
+def _log_mass_beyond(draws: Draws, other: Problem) -> float:
+    """About log P(D, α above every draw) under `other`: Pareto k cannot warn of mass that no draw is near.
+
+    Such an α holds the weights at 0, so this is its prior probability times the closed-form likelihood of w = 0.
+    """
+    edge = float(np.quantile(draws.alpha, 0.999, axis=(0, 1)).min())
+    return other.alpha.log_mass_above(edge) + float(log_likelihood(other, np.zeros(other.network.n_weights)))
+
+
+def _largest_shift(draws: Draws, other: Problem, weights: Floats) -> tuple[Estimate, str]:
+    problem = draws.problem
+    before, after = (p.conditional_log_means(draws.squares)[..., problem.free] for p in (problem, other))
+    spread = np.log(draws.precisions[..., problem.free]).std((0, 1))
+    each = np.broadcast_to(weights[..., None], after.shape)
+    means = np.stack([batch_means(values) for values in (each * after, each, before)], axis=1)
+    shift, se = jackknife(lambda m: (m[0] / m[1] - m[2]) / spread, means)
+    shift, se = shift.round(8) + 0.0, se.round(8)  # Below this is the rounding of `conditional_log_means`.
+    worst = np.abs(shift).argmax()
+    return Estimate(float(shift[worst]), float(se[worst])), problem.precision_names[problem.free[worst]]

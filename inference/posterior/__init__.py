@@ -1,0 +1,1 @@
+"""What every method returns: draws, Gaussians, predictives, probes and Monte Carlo errors."""

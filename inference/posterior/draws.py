@@ -1,0 +1,57 @@
+"""Posterior draws of all the weights and precisions."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hyperprior.inference.posterior.predictive import MixturePredictive
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Draws:
+    """Arrays begin (chain, draw). It is an `Approximation` too, so one sample can be judged against another."""
+
+    problem: Problem
+    w: Floats
+    precisions: Floats
+    statistics: dict[str, Any]
+
+    @property
+    def h(self) -> Floats:
+        return np.exp(np.log(self.precisions).mean((0, 1)))
+
+    @property
+    def alpha(self) -> Floats:
+        return self.precisions[..., : self.problem.n_groups]
+
+    @property
+    def beta(self) -> Floats:
+        return self.precisions[..., self.problem.n_groups :]
+
+    @cached_property
+    def squares(self) -> Floats:
+        return self.problem.squares(self.w)
+
+    @cached_property
+    def log_marginals(self) -> Floats:
+        return self.problem.log_marginals(self.squares)
+
+    def resampled(self, weights: Floats, rng: np.random.Generator, each: int = 1000) -> "Draws":
+        """Draws in proportion to `weights`. They stay in order, so batches still show their Monte Carlo error."""
+        chains, length = self.w.shape[:2]
+        count, cumulative = chains * min(each, length), np.cumsum(weights.ravel())
+        chosen = np.searchsorted(cumulative, cumulative[-1] * (np.arange(count) + rng.random()) / count)
+        where = np.unravel_index(chosen.reshape(chains, -1), (chains, length))
+        return Draws(self.problem, self.w[where], self.precisions[where], {})
+
+    def f(self, x: Floats) -> Floats:
+        return self.problem.network.predict(self.w, x)
+
+    def predictive(self, x: Floats) -> MixturePredictive:
+        count = self.w.shape[0] * self.w.shape[1]
+        f = self.f(x)
+        return MixturePredictive(f.reshape(count, *f.shape[2:]), self.beta.reshape(count, 1, -1) ** -0.5)

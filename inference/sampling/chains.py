@@ -1,0 +1,148 @@
+"""Markov chains on the collapsed posterior: starting them, running them on, and collecting their draws."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import linalg
+
+from hyperprior.inference.approximations.curvature import Expansion
+from hyperprior.inference.approximations.evidence import EvidenceFit
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.sampling.search.multistart import separation
+from hyperprior.inference.sampling.walker import Stretch, Walker, moves_a_draw
+from hyperprior.inference.workers import Workers
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
+
+_SHORT_DRAWS = 1200
+_RADIAL_WEIGHT = 0.1  # By trial: the ESS is flat from 0.02 to 0.5, and collapses at 0 if noise is tiny.
+
+
+@dataclass(frozen=True)
+class Chain:
+    stiffness: Floats  # Its coordinates; see `models/kernels/target.py`.
+    stretches: tuple[Stretch, ...] = ()
+
+
+def most_different(problem: Problem, fits: list[EvidenceFit], count: int) -> list[EvidenceFit]:
+    """The first fit, then each time the one whose function is farthest from those taken."""
+    f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
+    distances = separation(f[:, None], f, fits[0].gaussian.beta)
+    taken = [0]
+    while len(taken) < len(fits):
+        nearest = distances[taken].min(0)
+        nearest[taken] = -1
+        taken.append(int(nearest.argmax()))
+    return [fits[taken[i % len(taken)]] for i in range(count)]
+
+
+def choose_stiffness(problem: Problem, fit: EvidenceFit) -> Floats:
+    """λ for each α, from how firmly the data hold the hidden weights under it.
+
+    Changing log α at a fixed position rescales those weights. The data resist with curvature Q = wᵀHw, where H
+    is their curvature with the output layer free; λ grows with Q, and with the share γ/N that they determine.
+    """
+    gaussian, hidden = fit.gaussian, problem.network.n_hidden_weights
+    if not hidden:
+        return np.zeros(problem.n_groups)
+    counts = problem.counts[: problem.n_groups]
+    parts = gaussian.w[:hidden, None] * problem.network.membership[:hidden]
+    factor = np.linalg.qr(gaussian.root[:, :hidden], mode="r")
+    radial = (linalg.solve_triangular(factor, parts, trans="T") ** 2).sum(0) - gaussian.alpha * (parts**2).sum(0)
+    determined = fit.gamma / np.maximum(counts - fit.gamma, 1e-3)
+    return gaussian.alpha * (determined + _RADIAL_WEIGHT * np.maximum(radial, 0) / counts)
+
+
+def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.random.Generator) -> Floats:
+    """A position about one conditional sd from a fit."""
+    w, h = fit.gaussian.w, fit.gaussian.h
+    curvature = Expansion(problem, w).precision(h, "gauss-newton").diagonal()
+    h = inside_bounds(problem, h * np.exp(rng.normal(0, 0.1, len(h))))
+    return problem.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness, rng)
+
+
+def inside_bounds(problem: Problem, h: Floats) -> Floats:
+    """A precision on a bound of its hyperprior has no finite coordinate, so it is moved in."""
+    lower, upper = problem.bounds
+    inset = np.array([min(1.2, (p.upper / p.lower) ** 0.25) if p.lower else 1.2 for p in problem.priors])
+    return np.clip(h, lower * inset, upper / inset)
+
+
+class Chains:
+    """Independent chains, each from a start in coordinates of its own, and the draws that they have kept."""
+
+    def __init__(self, problem: Problem, starts: list[tuple[Floats, Floats]], workers: Workers) -> None:
+        """Each of `starts` is a stiffness and a position."""
+        self._problem, self._workers, self.spent, self._discarded = problem, workers, 0, 0
+        self._walkers = [Walker(problem, *start, workers.rng("chain", i)) for i, start in enumerate(starts)]
+        self._kept = [Chain(stiffness) for stiffness, _ in starts]
+
+    def extend(self, length: int, reach: float = 1.0, care: float = 1.0) -> None:
+        stage = f"Sampling draws {self.spent + 1:,} to {self.spent + length:,} of each chain"
+        done = [0.0] * len(self._kept)
+
+        def advance(index: int) -> Chain:
+            def on_progress(share: float) -> None:
+                self._workers.check()
+                done[index] = share
+                self._workers.progress(stage, sum(done) / len(done))
+
+            chain, moves = self._kept[index], length * moves_a_draw(self._problem)
+            stretch = self._walkers[index].draw(moves, reach, care, on_progress)
+            done[index] = 1.0
+            return Chain(chain.stiffness, (*chain.stretches, stretch))
+
+        self._kept = self._workers.map(advance, range(len(done)))
+        self.spent += length
+
+    def discard(self) -> None:
+        self._kept, self._discarded = [Chain(chain.stiffness) for chain in self._kept], self.spent
+
+    def draws(self, most: int) -> Draws:
+        return collect(self._problem, self._kept, min(most, self.spent - self._discarded), self._workers)
+
+
+def short_run(
+    problem: Problem, near: Draws, stiffness: Floats, name: str, workers: Workers, weights: Floats | None = None
+) -> Draws:
+    """A short run of a posterior close to that of `near`. Its draws, by `weights`, start the chains."""
+    rng = workers.rng(name)
+    starts = near.resampled(np.ones(near.w.shape[:2]) if weights is None else weights, rng, 1)
+    positions = [
+        (stiffness, problem.position(w, h, stiffness, rng))
+        for w, h in zip(starts.w[:, 0], np.clip(starts.precisions[:, 0], *problem.bounds), strict=True)
+    ]
+    own = replace(workers, seed=int(rng.integers(2**62)), progress=lambda _, done: workers.progress(name, done))
+    chains = Chains(problem, positions, own)
+    chains.extend(_SHORT_DRAWS // len(positions))
+    return chains.draws(chains.spent)
+
+
+def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) -> Draws:
+    """Thin each chain to at most `most` draws, and draw the output layer that goes with each."""
+    length = sum(len(stretch.positions) for stretch in chains[0].stretches)
+    stride = -(-length // most)
+    kept = length // stride
+    outputs = problem.network.n_weights - problem.network.n_hidden_weights
+
+    def intervals(pieces: list[Floats]) -> Floats:
+        joined = np.concatenate(pieces)[length - kept * stride :]
+        return joined.reshape(kept, stride, *joined.shape[1:])
+
+    def restored(index: int) -> tuple[Floats, Floats]:
+        chain = chains[index]
+        positions = intervals([stretch.positions for stretch in chain.stretches])[:, -1].copy()
+        normals = workers.rng("output layer", index).normal(size=(kept, outputs))
+        return problem.restore(positions, chain.stiffness, normals)
+
+    w, h = zip(*workers.map(restored, range(len(chains))), strict=True)
+    every = {
+        name: np.array([intervals([stretch.statistics[name] for stretch in chain.stretches]) for chain in chains])
+        for name in chains[0].stretches[0].statistics
+    }
+    statistics = {name: values[..., -1] for name, values in every.items()}
+    # Thinning must hide no divergence.
+    statistics["divergences"] = every["diverging"].sum(-1)
+    statistics["diverging"] = every["diverging"].any(-1)
+    statistics["transitions"] = np.full((len(chains), kept), stride)
+    return Draws(problem, np.array(w), np.array(h), statistics)

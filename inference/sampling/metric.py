@@ -1,0 +1,84 @@
+"""How far a chain steps in each direction, learnt from its own draws."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from hyperprior.inference.approximations.symmetry import shared_between_units
+from hyperprior.models.network import Network
+from hyperprior.models.types import Floats
+
+_LARGEST_BLOCK = 24  # Larger ones are dear to apply, and need more draws than warm-up has.
+_LEAST_SPREAD = 0.1  # Variance × mean squared gradient is at least 1, however little a chain has moved yet.
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A symmetric matrix S that turns unit momenta into steps.
+
+    It has a block for the weights into each first-layer unit, and a scale for each other coordinate.
+    """
+
+    blocks: Floats  # (unit, weight, weight).
+    scales: Floats
+    departures: Floats | None = None  # Of log S from what the units share, before any discount.
+
+    @staticmethod
+    def identity(network: Network, size: int) -> "Metric":
+        weights, units = network.shapes[0] if network.hidden and len(network.inputs) < _LARGEST_BLOCK else (1, 0)
+        return Metric(np.tile(np.eye(weights), (units, 1, 1)), np.ones(size))
+
+    def force(self, gradients: Floats) -> float:
+        """The RMS length of S × gradient. A stable step is inversely proportional to it."""
+        rest = (gradients * self.scales)[:, self.blocks[:, 0].size :]
+        squares = ((self._by_unit(gradients) @ self.blocks) ** 2).sum() + (rest**2).sum()
+        return float(np.sqrt(squares / len(gradients))) + 1e-150
+
+    def refitted(self, network: Network, positions: Floats, gradients: Floats) -> "Metric":
+        """S solves S² F S² = C, for the covariances C of positions and F of gradients. For a Gaussian, S² = C.
+
+        Units that swap roles do best with a shared S, and units that keep them with their own. So units depart from
+        the shared one as far as their departures have lasted from the fit before.
+        """
+        hidden, forces = network.n_hidden_weights, (gradients**2).mean(0) + 1e-300
+        variances = np.maximum(positions.var(0), _LEAST_SPREAD / forces)
+        squares = np.concatenate([variances[:hidden] + positions.mean(0)[:hidden] ** 2, variances[hidden:]])
+        shared = 0.25 * np.log(shared_between_units(network, squares) / shared_between_units(network, forces))
+        own = 0.25 * np.log(variances / forces) - shared
+
+        shared_block = own_blocks = self.blocks
+        if len(self.blocks):
+            x, g = self._by_unit(positions), self._by_unit(gradients)
+            shared_block = _log_scale(np.concatenate(x), np.concatenate(g))
+            own_blocks = _log_scale(x - x.mean(1, keepdims=True), g) - shared_block
+
+        departures = np.concatenate([own_blocks.ravel(), own[self.blocks[:, 0].size :]])
+        before = departures if self.departures is None else self.departures
+        trust = np.clip(2 * (departures @ before) / (departures @ departures + before @ before + 1e-300), 0, 1) ** 2
+        return Metric(_of(np.exp, shared_block + trust * own_blocks), np.exp(shared + trust * own), departures)
+
+    def _by_unit(self, values: Floats) -> Floats:
+        units, weights, _ = self.blocks.shape
+        return values[:, : units * weights].reshape(len(values), weights, units).transpose(2, 0, 1)
+
+
+def _log_scale(positions: Floats, gradients: Floats) -> Floats:
+    """log S = ½ log[F^(−½) (F^½ C F^½)^½ F^(−½)]."""
+    force = _moments(gradients)
+    root, inverse = _of(np.sqrt, force), _of(lambda values: values**-0.5, force)
+    middle = _of(lambda values: np.sqrt(np.maximum(values, _LEAST_SPREAD)), root @ _moments(positions) @ root)
+    return 0.5 * _of(np.log, inverse @ middle @ inverse)
+
+
+def _moments(values: Floats) -> Floats:
+    """Second moments over the draws, shrunk to their diagonal as if by two more draws for each weight."""
+    draws, weights = values.shape[-2:]
+    found, eye = values.mT @ values / draws, np.eye(weights)
+    floor = 1e-12 * found.max((-2, -1), keepdims=True) + 1e-100  # Rounding must not leave an eigenvalue below 0.
+    return found * (draws + 2 * weights * eye) / (draws + 2 * weights) + floor * eye
+
+
+def _of(function: Callable[[Floats], Floats], matrices: Floats) -> Floats:
+    values, vectors = np.linalg.eigh(matrices)
+    return vectors * function(values)[..., None, :] @ vectors.mT

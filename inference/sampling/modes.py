@@ -1,0 +1,84 @@
+"""The posterior's modes, told apart by the function they fit and not by their weights."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hyperprior.inference.approximations.evidence import EvidenceFit
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.monte_carlo import Estimate, posterior_mean
+from hyperprior.inference.sampling.search.multistart import same_function_within, separation
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats, Ints
+
+_VISITS = 10
+_RUGGED_GAMMA = 20
+
+
+def contenders(fits: list[EvidenceFit]) -> list[EvidenceFit]:
+    """The fits that may hold real mass, best first."""
+    fits = sorted(fits, key=lambda fit: -fit.log_evidence)
+    return [fit for fit in fits if fit.rivals(fits[0])]
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """The best fit of each mode, and its function at the training rows."""
+
+    fits: list[EvidenceFit]
+    functions: Floats
+
+    @classmethod
+    def among(cls, problem: Problem, fits: list[EvidenceFit]) -> "Modes":
+        """A fit starts a new mode unless its function is within the reach of a better one's."""
+        f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
+
+        def same(i: int, j: int) -> bool:
+            beta = np.maximum(fits[i].gaussian.beta, fits[j].gaussian.beta)
+            return bool(
+                separation(f[i], f[j], beta) < same_function_within(max(fits[i].gamma.sum(), fits[j].gamma.sum()))
+            )
+
+        leaders: list[int] = []
+        for i in range(len(fits)):
+            if not any(same(i, leader) for leader in leaders):
+                leaders.append(i)
+        return cls([fits[i] for i in leaders], f[leaders])
+
+    @property
+    def rugged(self) -> bool:
+        """With many well-determined weights, optima abound that differ in detail and need not be modes of the mass."""
+        return bool(self.fits[0].gamma.sum() >= _RUGGED_GAMMA)
+
+    def apart_from(self, draws: Draws) -> "Modes":
+        """On a rugged posterior, fits that lie within the cloud of the draws are one mode."""
+        if len(self.fits) == 1 or not self.rugged:
+            return self
+        problem, beta = draws.problem, np.median(draws.beta, axis=(0, 1))
+        f = problem.network.predict(draws.w[:, :: 1 + draws.w.shape[1] // 100], problem.x)
+        centre = f.mean((0, 1))
+        within = separation(self.functions, centre, beta) < 2 * np.quantile(separation(f, centre, beta), 0.99)
+        kept = np.flatnonzero(~within | (np.cumsum(within) == 1))
+        return Modes([self.fits[i] for i in kept], self.functions[kept])
+
+    def assign(self, draws: Draws) -> Ints:
+        """The mode whose function is nearest to each draw's: (chain, draw)."""
+        if len(self.fits) == 1:
+            return np.zeros(draws.w.shape[:2], np.int64)
+        problem, beta = draws.problem, self.fits[0].gaussian.beta
+        return np.argmin([problem.separations(draws.w, mode, beta) for mode in self.functions], axis=0)
+
+    def label(self, draws: Draws) -> Draws:
+        """The same draws, with each one's mode among their statistics."""
+        return replace(draws, statistics=draws.statistics | {"mode": self.assign(draws)})
+
+    def all_visited(self, draws: Draws) -> bool:
+        """Whether every chain enters every mode again and again, so that its time there is a true weight."""
+        labels = draws.statistics["mode"]
+        entries = [((labels[:, 1:] == k) & (labels[:, :-1] != k)).sum(1).min() for k in range(len(self.fits))]
+        return len(entries) == 1 or min(entries) >= _VISITS
+
+
+def masses(labels: Ints, count: int = 0) -> list[Estimate]:
+    """The share of the draws in each of at least `count` modes."""
+    return [posterior_mean((labels == k).astype(float)) for k in range(max(count, int(labels.max()) + 1))]

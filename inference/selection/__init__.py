@@ -1,0 +1,1 @@
+"""Choosing between models: rankings, cross-validation and description length."""

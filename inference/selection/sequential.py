@@ -1,0 +1,80 @@
+"""The evidence as a story told row by row: log P(D) = Σ log P(yᵢ | y₁..yᵢ₋₁)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hyperprior.inference.approximations.evidence import rough_fits
+from hyperprior.inference.approximations.laplace import marginalise
+from hyperprior.inference.posterior.monte_carlo import Estimate
+from hyperprior.inference.posterior.probes import Probes
+from hyperprior.inference.sampling.reference import Budget, estimate_log_evidence, sample_reference
+from hyperprior.inference.workers import Workers
+from hyperprior.models.hyperpriors import Hyperprior
+from hyperprior.models.linear import Diagonalised
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats, Ints
+
+_SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
+_ROUGH_BUDGET = Budget(chains=2, draws=300, max_draws=300)
+_ROUGH_ERROR, _WORST_ERROR = 0.3, 2.0
+_GRID_WORK = 1e8
+
+
+@dataclass(frozen=True)
+class Sequence:
+    """The log evidence of the first `rows` rows, in the model's units. Its differences are the terms."""
+
+    rows: Ints
+    log_evidence: Floats
+    se: Floats
+
+
+def sequence(problem: Problem, order: Ints, whole: Estimate, probes: Probes, workers: Workers) -> Sequence:
+    """A linear model with one α gets each row's term from a grid. Others get a few stretches, by tempering."""
+    rows = len(order)
+    if not problem.network.hidden and problem.n_groups == 1:
+        grids = [_grid(prior, count) for prior, count in zip(problem.priors, problem.counts, strict=True)]
+        cost = len(grids[0]) * sum(map(len, grids[1:])) * min(rows, problem.network.n_weights)
+        ends = np.unique(np.ceil(np.linspace(0, rows, 1 + int(np.clip(_GRID_WORK / cost, 6, rows)))[1:]).astype(int))
+        values = [_linear_log_evidence(problem.on_rows(order[:end]), grids) for end in ends]
+        return Sequence(ends, np.array(values), np.zeros(len(ends)))
+
+    def of_first(end: int) -> Estimate:
+        workers.progress(f"Estimating the evidence of the first {end} rows", None)
+        part, own = problem.on_rows(order[:end]), workers.alone()
+        reference = sample_reference(part, rough_fits(part, 4, own), probes, _ROUGH_BUDGET, own)
+        found = estimate_log_evidence(reference, _ROUGH_BUDGET, own, _ROUGH_ERROR)
+        return Estimate(found.value, found.se)
+
+    ends = np.unique([end for share in _SHARES if 2 <= (end := round(share * rows)) < rows]).astype(int)
+    # Where there are few rows for the weights, tempering may not settle. That stretch then joins the next.
+    found = {end: each for end, each in zip(ends, workers.map(of_first, ends), strict=True) if each.se <= _WORST_ERROR}
+    values, errors = np.array([(each.value, each.se) for each in (*found.values(), whole)]).T
+    return Sequence(np.array([*found, rows]), values, errors)
+
+
+def _grid(prior: Hyperprior, count: float) -> Floats:
+    """Points in log h, closer than the narrowest that its posterior can be."""
+    if prior.fixed:
+        return np.log([prior.lower])
+    low, high = np.log([max(prior.lower, 1e-30), min(prior.upper, prior.quantile(1 - 1e-14) * 1e4)])
+    return np.linspace(low, high, 2 + int((high - low) / min(0.1, np.sqrt(1 / (count / 2 + prior.shape)))))
+
+
+def _linear_log_evidence(problem: Problem, grids: list[Floats]) -> float:
+    """Given α the targets are independent, so each β is integrated out alone, and α last."""
+    eigenvalues, counts, *squares = Diagonalised.of(problem.x, problem.y).spectrum
+
+    def integrated(values: Floats, j: int) -> Floats:
+        prior = problem.priors[j]
+        return values[..., 0] if prior.fixed else marginalise(values + prior.log_density(grids[j]), grids[j])
+
+    given_alpha = np.zeros(len(grids[0]))
+    for target, projections in enumerate(squares, start=1):
+        values = np.zeros((len(grids[0]), len(grids[target])))
+        for eigenvalue, count, square in zip(eigenvalues, counts, projections, strict=True):
+            variance = eigenvalue * np.exp(-grids[0])[:, None] + np.exp(-grids[target])
+            values -= 0.5 * (count * np.log(2 * np.pi * variance) + square / variance)
+        given_alpha += integrated(values, target)
+    return float(integrated(given_alpha, 0))
