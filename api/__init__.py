@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     )
     from hyperprior.jobs.study import Study as Study
     from hyperprior.models import closed_form as closed_form, datasets as datasets
-    from hyperprior.models.errors import InputError as InputError
+    from hyperprior.models.errors import HyperpriorWarning as HyperpriorWarning, InputError as InputError
     from hyperprior.models.hyperpriors import Fixed as Fixed, Flat as Flat, Gamma as Gamma, LogUniform as LogUniform
     from hyperprior.runs.result import Result as Result
 
@@ -37,7 +37,7 @@ _NAMES = {
     "runs.result": "Result",
     "jobs.study": "Study",
     "inference.approximations.laplace": "laplace marginalise",
-    "models.errors": "InputError",
+    "models.errors": "HyperpriorWarning InputError",
     "models.hyperpriors": "Fixed Flat Gamma LogUniform",
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}

@@ -5,12 +5,13 @@ import gc
 import json
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from hyperprior.inference.names import CONTENDERS, METHODS, QUESTIONS
-from hyperprior.models.errors import InputError
+from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.options import JOB_DEFAULTS, STUDIES, VARIED, flag, options_of
 
 _JOBS = {
@@ -26,7 +27,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     given = vars(_parser().parse_args(arguments))
     gc.set_threshold(100_000)  # Imports make a million lasting objects, which the collector would scan over and over.
     try:
-        return int(given.pop("handler")(**given))
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", HyperpriorWarning)
+            warnings.showwarning = lambda message, *_, **__: print(f"hyperprior: {message}", file=sys.stderr)
+            return int(given.pop("handler")(**given))
     except InputError as error:
         print(f"hyperprior: {error}", file=sys.stderr)
         return 2
@@ -116,8 +120,8 @@ def _add_options(parser: argparse.ArgumentParser, job: str) -> None:
             argument |= {"type": int, "metavar": "N"}
         if isinstance(option.default, bool):
             argument["action"] = "store_false" if option.default else "store_true"
-        elif option.default is not None:
-            argument["help"] += f" (default: {JOB_DEFAULTS.get(job, {}).get(option.name, option.default)})"
+        elif (default := JOB_DEFAULTS.get(job, {}).get(option.name, option.default)) is not None:
+            argument["help"] = f"{argument['help'].split(' (default:')[0]} (default: {default})"
         if job == "compare" and option.name in VARIED:
             argument["action"] = "append"
         parser.add_argument(flag(option), dest=option.name, **argument)
@@ -199,11 +203,6 @@ def _predict(run: str, rows: str, **options: Any) -> int:
         raise InputError(
             f"{run} was made by `{result.summary['job']}`, which fits no data of yours and cannot predict."
         )
-    if (
-        not result.summary.get("reference", {}).get("certified", True)
-        and options.get("method", "reference") == "reference"
-    ):
-        print("hyperprior: this run's reference is not certified, so these predictions may be wrong.", file=sys.stderr)
     table = result.predict(rows, **options)
     # A spreadsheet would run a name that begins like a formula.
     table["target"] = table["target"].str.replace(r"^(?=[-=+@\t\r])", "'", regex=True)

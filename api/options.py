@@ -55,11 +55,11 @@ class Options:
         f"layer widths, such as 8 or 16,16; 0 is the linear model (default: {DEFAULT_HIDDEN}, or a built-in's own)",
         metavar="WIDTHS",
     )
-    alpha: "str | Hyperprior" = _option(
-        "loguniform:0.001,1e6", "model", f"hyperprior on the weight precision: {_SPEC}", metavar="SPEC"
+    alpha: "str | Hyperprior | None" = _option(
+        None, "model", f"hyperprior on the weight precision: {_SPEC} (default: a broad one)", metavar="SPEC"
     )
-    beta: "str | Hyperprior" = _option(
-        "loguniform:0.01,1e10", "model", "hyperprior on each target's noise precision", metavar="SPEC"
+    beta: "str | Hyperprior | None" = _option(
+        None, "model", "hyperprior on each target's noise precision (default: a broad one)", metavar="SPEC"
     )
     groups: str = _option(
         "single", "model", "one alpha in all, per layer, or per input too", choices=("single", "layer", "ard")

@@ -14,6 +14,7 @@ from pytensor.link.numba.dispatch.basic import register_funcify_and_cache_key
 from hyperprior.models.kernels.collapsed import collapsed_likelihood
 from hyperprior.models.kernels.jit import source_hash
 from hyperprior.models.kernels.marginal import closed_form_density
+from hyperprior.models.kernels.simd import LANES
 from hyperprior.models.problem import Problem
 
 _KERNELS: dict[str, Callable[..., Any]] = {
@@ -63,7 +64,7 @@ def _funcify(op: FusedDensity, **_: Any) -> tuple[Callable[..., Any], str]:
         return np.array(value), gradient
 
     # PyTensor's own keys ignore the code of a function, and would run an edited kernel stale.
-    return fused_density, f"hyperprior_{op.form.replace('-', '_')}_{source_hash()}"
+    return fused_density, f"hyperprior_{op.form.replace('-', '_')}_{source_hash()}_{LANES}"
 
 
 def fused_density(form: str, problem: Problem, point: Any) -> Any:

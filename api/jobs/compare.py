@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 from hyperprior.inference.compilation import compile_sampling
-from hyperprior.inference.posterior.averaging import ModelAverage
 from hyperprior.inference.run import Run
 from hyperprior.inference.selection.model_terms import model_terms
 from hyperprior.inference.selection.standings import rank
@@ -20,22 +19,19 @@ from hyperprior.inference.summary import plain
 from hyperprior.inference.sweep import Store, sweep
 from hyperprior.inference.workers import Workers
 from hyperprior.jobs.pipeline import Pipeline
-from hyperprior.models.data import Scale
 from hyperprior.models.errors import InputError
 from hyperprior.models.types import Floats
 from hyperprior.options import VARIED, Options, read_options
 from hyperprior.runs import storage
 from hyperprior.runs.checkpoints import Checkpoints
-from hyperprior.runs.prediction import prediction_table
+from hyperprior.runs.prediction import predict
 from hyperprior.runs.record import versions
 from hyperprior.runs.result import Result
 from hyperprior.runs.saved import SummaryOnly
 from hyperprior.tables.define import Definition, choose_columns, define, load_table
-from hyperprior.tables.frames import as_frame
 
 MODELS = "models"
 MAX_MODELS = 64
-_NEGLIGIBLE = 1e-6
 _MEASURED = 99  # More stages than any pipeline has.
 
 
@@ -51,12 +47,7 @@ class Comparison(SummaryOnly):
     ) -> pd.DataFrame:
         """As `Result.predict`, averaged over the models by their probabilities."""
         shares = np.array([model["probability"] for model in self.summary["models"]])
-        results = [result for result, share in zip(self.results, shares, strict=True) if share > _NEGLIGIBLE]
-        shares, data = shares[shares > _NEGLIGIBLE], [result._run.data for result in results]
-        average = ModelAverage([result._method(method) for result in results], data, shares / shares.sum())
-        rows = as_frame(X, "x", results[0]._encoding.used)
-        x = np.hstack([result._encoding.encode(rows) for result in results])
-        return prediction_table(average, x, Scale.of(data[0].y, False), data[0].targets, level, function)
+        return predict([result._run for result in self.results], shares, X, method, level, function)
 
     def _write_numbers(self, folder: Path) -> None:
         for number, result in enumerate(self.results, start=1):
@@ -193,6 +184,7 @@ def run_comparison(
         **header,
         "checked": checked,
         **{key: first.summary[key] for key in ("data", "rows_used", "rows_dropped")},
+        "notes": list(dict.fromkeys(note for run in runs for note in run.summary.get("notes", ()))),
         "targets": first.data.targets,
         "precision": dict(zip(first.data.targets, precision, strict=True)),
         **rank(

@@ -3,7 +3,8 @@
 Other keywords are the command line's options, with the same defaults.
 """
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -16,7 +17,7 @@ from hyperprior.jobs.calibrate import Calibration, run_calibration
 from hyperprior.jobs.compare import Comparison
 from hyperprior.jobs.pipeline import Pipeline
 from hyperprior.jobs.study import Study, run_study
-from hyperprior.models.errors import InputError
+from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.models.problem import Problem
 from hyperprior.options import STUDIES, Options, read_options
 from hyperprior.reports.terminal import progress_display, understood
@@ -80,6 +81,7 @@ def compare(
     else:
         models = comparison.candidates(X, y, options, varied)
         data, identity = [model.definition.data for model in models], []
+        _tell(note for model in models for note in model.definition.notes)
         arguments, headline = (
             [path_or(X, "DATA.csv")],
             understood(preamble("fit", models[0].definition, options), net=False),
@@ -187,6 +189,7 @@ def _perform(
     if job != "fit":
         definition.problem.require_proper()
     description = preamble(job, definition, options)
+    _tell(definition.notes)
 
     def work(workers: Workers, kept: Checkpoints) -> Saved:
         if job == "calibrate":
@@ -195,6 +198,11 @@ def _perform(
 
     key = fingerprint(description, [definition.data])
     return _carry_out(work, key, understood(description), options, out, force, progress)
+
+
+def _tell(notes: Iterable[str]) -> None:
+    for note in dict.fromkeys(notes):
+        warnings.warn(note, HyperpriorWarning, skip_file_prefixes=(str(Path(__file__).parent),))
 
 
 def _define(X: Any, y: Any, options: Options) -> Definition:

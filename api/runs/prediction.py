@@ -1,19 +1,60 @@
 """The table that every `predict` returns."""
 
+import warnings
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from hyperprior.inference.posterior.averaging import ModelAverage
 from hyperprior.inference.posterior.predictive import Approximation, Predictive, by_rows
+from hyperprior.inference.run import Run
 from hyperprior.inference.workers import Workers
 from hyperprior.models.data import Scale
-from hyperprior.models.errors import InputError
+from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.models.types import Floats
+from hyperprior.tables.encoding import Encoding
+from hyperprior.tables.frames import as_frame
+
+_NEGLIGIBLE = 1e-6
+UNCERTIFIED = "The reference is not certified, so these predictions may be wrong."
 
 
-def prediction_table(
+def predict(
+    runs: Sequence[Run], shares: Floats, X: Any, method: str | None, level: float | None, function: bool
+) -> pd.DataFrame:
+    """The predictions of one run, or their average over several by `shares`."""
+    runs, shares = (
+        [run for run, share in zip(runs, shares, strict=True) if share > _NEGLIGIBLE],
+        shares[shares > _NEGLIGIBLE],
+    )
+    methods, data = [_method(run, method) for run in runs], [run.data for run in runs]
+    encodings = [Encoding.of_model(run.summary["model"]) for run in runs]
+    rows = as_frame(X, "x", encodings[0].used)
+    x = np.hstack([encoding.encode(rows) for encoding in encodings])
+    if any(
+        one is run.draws and not run.summary["reference"]["certified"] for one, run in zip(methods, runs, strict=True)
+    ):
+        warnings.warn(UNCERTIFIED, HyperpriorWarning, stacklevel=3)
+    if len(runs) == 1:
+        return _table(methods[0], data[0].x_scale.to_model(x), data[0].y_scale, data[0].targets, level, function)
+    average = ModelAverage(methods, data, shares / shares.sum())
+    return _table(average, x, Scale.of(data[0].y, False), data[0].targets, level, function)
+
+
+def _method(run: Run, name: str | None) -> Approximation:
+    methods, fitted = run.methods, run.summary["approximations"]
+    name = name or next(iter(methods or fitted))
+    if name in methods:
+        return methods[name]
+    if name in fitted:
+        raise InputError(fitted[name]["refusal"])
+    raise InputError(f"This run has no method {name!r}. It has: {', '.join(methods or fitted)}.")
+
+
+def _table(
     method: Approximation, x: Floats, scale: Scale, targets: Sequence[str], level: float | None, function: bool
 ) -> pd.DataFrame:
     """A line for each row and target, in the user's units. A row with a missing input gets empty values."""

@@ -42,6 +42,7 @@ def preamble(job: str, definition: Definition, options: Options) -> dict[str, An
             "beta": str(problem.beta),
             "standardize": bool(options.standardize),
         },
+        "notes": definition.notes,
         "approximations": {},
         "versions": versions(),
     }

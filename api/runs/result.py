@@ -4,18 +4,17 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import xarray as xr
 
 from hyperprior.inference.posterior.draws import Draws
-from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.run import Run
 from hyperprior.models.errors import InputError
 from hyperprior.runs import storage
-from hyperprior.runs.prediction import prediction_table
+from hyperprior.runs.prediction import predict
 from hyperprior.runs.saved import Saved
 from hyperprior.runs.tree import from_tree, to_tree
-from hyperprior.tables.encoding import Encoding
 
 
 class Result(Saved):
@@ -59,13 +58,7 @@ class Result(Saved):
         `method` is "reference" or one of `approximations`; by default, the first of these that the run has.
         `function` adds the same for f, without the noise. A `level` of None leaves out the intervals.
         """
-        data, chosen = self._run.data, self._method(method)
-        x = data.x_scale.to_model(self._encoding.encode(X))
-        return prediction_table(chosen, x, data.y_scale, data.targets, level, function)
-
-    @property
-    def _encoding(self) -> Encoding:
-        return Encoding.of_model(self.summary["model"])
+        return predict([self._run], np.ones(1), X, method, level, function)
 
     def _write_numbers(self, folder: Path) -> None:
         storage.write_run(folder, self.idata, self.summary)
@@ -74,12 +67,3 @@ class Result(Saved):
         from hyperprior.reports.page import render
 
         return render(self._run)
-
-    def _method(self, name: str | None) -> Approximation:
-        methods, fitted = self._run.methods, self.summary["approximations"]
-        name = name or next(iter(methods or fitted))
-        if name in methods:
-            return methods[name]
-        if name in fitted:
-            raise InputError(fitted[name]["refusal"])
-        raise InputError(f"This run has no method {name!r}. It has: {', '.join(methods or fitted)}.")

@@ -11,6 +11,7 @@ import pandas as pd
 
 from hyperprior.models.data import Data, Scale
 from hyperprior.models.datasets import BUILT_IN
+from hyperprior.models.defaults import default_hyperpriors
 from hyperprior.models.errors import InputError
 from hyperprior.models.hyperpriors import as_hyperprior
 from hyperprior.models.network import Network, as_widths
@@ -44,6 +45,7 @@ class Definition:
     left_out: dict[str, str]  # Columns that were offered and are not used, with the reason.
     rows_dropped: int
     source: str | None
+    notes: tuple[str, ...] = ()  # What the user should know about their data, as sentences.
 
 
 def load_table(X: Any, y: Any, options: Options) -> Table:
@@ -91,7 +93,7 @@ def _split_names(frame: pd.DataFrame, given: str | Sequence[str] | None) -> list
 
 def define(table: Table, options: Options, also_complete_in: Sequence[str] = ()) -> Definition:
     """Rows are dropped if a target, an input or a column in `also_complete_in` is missing."""
-    alpha, beta = as_hyperprior(options.alpha), as_hyperprior(options.beta)
+    alpha, beta = (None if spec is None else as_hyperprior(spec) for spec in (options.alpha, options.beta))
     widths = as_widths(table.hidden if options.hidden is None else options.hidden)
     _refuse_past(table.targets.size, MAX_VALUES, "target values (rows × targets)")
     used, left_out = choose_columns(table, options)
@@ -127,7 +129,9 @@ def define(table: Table, options: Options, also_complete_in: Sequence[str] = ())
     )
     if options.test is not None:
         data = with_test(data, encoding, options.test)
-    problem = Problem(network, data.x_scale.to_model(x), data.y_scale.to_model(y), alpha, beta)
+    x, y = data.x_scale.to_model(x), data.y_scale.to_model(y)
+    defaults = default_hyperpriors(x, y)
+    problem = Problem(network, x, y, alpha or defaults[0], beta or defaults[1])
     if not max(np.abs(problem.x).max(), np.abs(problem.y).max()) <= _LARGEST_AS_GIVEN:
         raise InputError(
             f"Numbers above {_LARGEST_AS_GIVEN:g} are too large to use as given. Let them be standardised."

@@ -9,6 +9,8 @@ from typing import Any, cast
 import numba
 import numpy as np
 
+from hyperprior.models.kernels.simd import LANES
+
 # numba compiles a function again for each literal True or False that it is passed, but not for these.
 YES: Any = np.True_
 NO: Any = np.False_
@@ -27,7 +29,8 @@ def source_hash() -> str:
 
 def _keyed[F: Callable[..., Any]](function: F) -> F:
     # numba's cache watches a function's own file only, so an edited callee would run stale.
-    function.__qualname__ += f"_{source_hash()}"
+    # Nor does it know the vector width, which differs between CPUs that may share a cache.
+    function.__qualname__ += f"_{source_hash()}_{LANES}"
     return function
 
 
