@@ -18,9 +18,9 @@ from sklearn.linear_model import BayesianRidge
 from threadpoolctl import threadpool_limits
 
 import hyperprior as hp
-from hyperprior.inference.approximations.evidence import fit_from, refine, rough_fits
-from hyperprior.inference.approximations.optimise import FINE
-from hyperprior.inference.sampling.search.multistart import Start
+from hyperprior.inference.approximations.evidence import fit_from, refine
+from hyperprior.inference.approximations.optimise import FINE, Start
+from hyperprior.inference.sampling.search.rounds import rough_fits
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 

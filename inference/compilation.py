@@ -4,12 +4,13 @@ from functools import cache
 
 import numpy as np
 
-from hyperprior.inference.approximations.evidence import fit_evidence, rough_fits
+from hyperprior.inference.approximations.evidence import fit_evidence
 from hyperprior.inference.posterior.statistics import arviz
 from hyperprior.inference.sampling.kernels.hamiltonian import Rungs, walk
 from hyperprior.inference.sampling.kernels.jumps import align_all
 from hyperprior.inference.sampling.kernels.tempering import anneal
 from hyperprior.inference.sampling.proposals import build_mixture
+from hyperprior.inference.sampling.search.rounds import rough_fits
 from hyperprior.inference.sampling.tempering.ladder import BANDS, Ladder, Replicate
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import Gamma
@@ -36,10 +37,10 @@ def compile_sampling() -> None:
     compile_fitting()
     arviz()
     problem.alpha.quantile(0.5)
-    metric = np.ones((2, 4)), np.empty((0, 0, 0))
+    metric = np.ones((2, 4)), np.empty((0, 0, 0)), np.empty((0, 0))
     rungs = Rungs(np.array([0.0, 1.0]), np.full((2, 2), 0.1), np.ones(2, np.int64), *metric, two, two)
     mixture = build_mixture(problem.network, [(np.ones(4), np.eye(4))], np.ones(1), rng)
-    walk(target, rungs, np.ones(4), 1, rng, 0.0)
-    states = anneal(target, rungs, np.ones(4), True, 1, rng)
+    walk(target, rungs, mixture, 0, np.ones(4), 1, rng, 0.0)
+    states, _ = anneal(target, rungs, np.ones(4), True, 1, rng)
     Replicate(target, states, np.zeros(2, np.int64), rng).run(Ladder(rungs, (mixture,) * BANDS), 2, workers)
     align_all(problem.network.sizes, mixture, states)

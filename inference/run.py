@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.ensemble import Ensemble
 from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.posterior.probes import Probes
@@ -19,6 +20,7 @@ class Run:
     draws: Draws | None
     approximations: dict[str, Approximation]
     summary: dict[str, Any]
+    ensemble: Ensemble | None = None  # What is known of the posterior, if the draws are not certified.
 
     @property
     def methods(self) -> dict[str, Approximation]:

@@ -7,23 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from hyperprior.inference.approximations.evidence import EvidenceFit
+from hyperprior.inference.approximations.evidence import EvidenceFit, fit_gaps
 from hyperprior.inference.approximations.exact import ExactFit, check_closed_form, mass_near
 from hyperprior.inference.diagnosis.error_budget import ErrorBudget
-from hyperprior.inference.diagnosis.signs import fit_gaps, outlook, signs
+from hyperprior.inference.diagnosis.signs import outlook, signs
 from hyperprior.inference.diagnosis.surface import true_surface
 from hyperprior.inference.diagnosis.verdicts import Judge
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
 from hyperprior.inference.posterior.predictive import Approximation
+from hyperprior.inference.sampling.attempt import Attempt
+from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.sampling.modes import masses
 from hyperprior.inference.sampling.reference import Reference
-from hyperprior.inference.sampling.tempering.replicates import LogEvidence
+from hyperprior.inference.sampling.search.rounds import CRAMPED, Search, different_optima
 from hyperprior.models.data import Data
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
+_LEADING_FITS = 6
 _NO_NOISE = 1e5  # A β that leaves 0.3% of the sd of standardised targets to noise.
 
 
@@ -41,7 +44,8 @@ def plain(value: Any) -> Any:
 
 
 def of_reference(reference: Reference, data: Data, seconds: float) -> dict[str, Any]:
-    draws, convergence = reference.draws, reference.convergence
+    kept = reference.kept
+    draws, convergence = kept.draws, kept.convergence
     groups = draws.problem.network.group_names
     return {
         "certified": convergence.certified,
@@ -49,19 +53,42 @@ def of_reference(reference: Reference, data: Data, seconds: float) -> dict[str, 
         "seconds": seconds,
         "chains": draws.w.shape[0],
         "draws": draws.w.shape[1],
-        "draws_spent": reference.spent,
-        "sampler": reference.sampler,
+        "draws_spent": kept.draws_spent,
+        "sampler": kept.look.sampler.value,
+        "complete": kept.ensemble.complete,
         "r_hat": convergence.r_hat,
         "ess_bulk": convergence.ess_bulk,
         "ess_tail": convergence.ess_tail,
         "divergences": convergence.divergences,
+        "diverging": draws.statistics["diverging"].sum(),
         "log_alpha": _marginals(groups, np.log(draws.alpha)),
         "log_beta": _marginals(data.targets, np.log(draws.beta)),
         "noise_sd": _marginals(data.targets, data.y_scale.spread / np.sqrt(draws.beta)),
-        "modes": _modes(reference, data),
+        "modes": _modes(kept, data),
         "evidence_peak": _evidence_peak(draws),
         "at_bounds": _at_bounds(draws.problem, draws.precisions),
         "closed_form_check": check_closed_form(draws),
+    }
+
+
+def of_search(search: Search, problem: Problem, data: Data) -> dict[str, Any]:
+    leading = different_optima(problem, search.fits)[:_LEADING_FITS]
+    return {
+        "searches": len(search.ends),
+        "found_best": search.finds,
+        "settled": search.settled,
+        "rugged": search.rugged,
+        "wider_gain": search.wider_gain,
+        "wider_helps": (search.wider_gain or 0) > CRAMPED,
+        "fits": [
+            {
+                "laplace": fit.log_evidence + data.log_jacobian,
+                "gamma": fit.gamma.sum(),
+                "fit_gap": gap,
+                **_precisions(fit.gaussian, data),
+            }
+            for fit, gap in zip(leading, fit_gaps(problem, leading), strict=True)
+        ],
     }
 
 
@@ -69,6 +96,9 @@ def of_log_evidence(evidence: LogEvidence, data: Data, seconds: float) -> dict[s
     return {
         "value": evidence.value + data.log_jacobian,
         "se": evidence.se,
+        "lower_bound": evidence.lower_bound + data.log_jacobian,
+        "degrees_of_freedom": evidence.degrees,
+        "doubts": evidence.doubts,
         "certified": evidence.certified,
         "reasons": evidence.reasons,
         "seconds": seconds,
@@ -133,7 +163,9 @@ def of_exact(fit: ExactFit, data: Data, draws: Draws | None) -> dict[str, Any]:
 def add_verdicts(entry: dict[str, Any], judge: Judge, method: Approximation | None, reference: dict[str, Any]) -> None:
     entry["verdicts"], entry["measures"] = judge.verdicts(method)
     if entry.get("log_evidence") and (truth := reference.get("log_evidence")):
-        measure = judge.log_evidence(entry["log_evidence"]["value"] - truth["value"], truth["se"], truth["certified"])
+        bound = -np.inf if truth["lower_bound"] is None else truth["lower_bound"]
+        known = LogEvidence(truth["value"], truth["se"], truth["degrees_of_freedom"], bound, tuple(truth["doubts"]))
+        measure = judge.log_evidence(entry["log_evidence"]["value"], known)
         entry["verdicts"]["log_evidence"], entry["measures"]["log_evidence"] = measure.verdict, measure
 
 
@@ -143,19 +175,24 @@ def add_budget(summary: dict[str, Any], budget: ErrorBudget, problem: Problem) -
         summary["approximations"][name]["budget"] = steps
 
 
-def _modes(reference: Reference, data: Data) -> list[dict[str, Any]]:
+def _modes(kept: Attempt, data: Data) -> list[dict[str, Any]]:
     """In the order of the labels in `sample_stats.mode`."""
-    fits = reference.modes.fits
+    fits = kept.modes
     return [
-        {"mass": mass, "gamma": fit.gamma.sum(), **_precisions(fit.gaussian, data)}
-        for fit, mass in zip(fits, masses(reference.draws.statistics["mode"], len(fits)), strict=True)
+        {
+            "mass": mass,
+            "laplace": fit.log_evidence + data.log_jacobian,
+            "gamma": fit.gamma.sum(),
+            **_precisions(fit.gaussian, data),
+        }
+        for fit, mass in zip(fits, masses(kept.draws.statistics["mode"], len(fits)), strict=True)
     ]
 
 
 def _interpolation(reference: Reference) -> list[str]:
     """The commonest cause of chains that cannot mix, if it applies."""
-    problem = reference.draws.problem
-    beta = max(reference.draws.beta.max(), *(fit.gaussian.beta.max() for fit in reference.fits))
+    problem = reference.task.problem
+    beta = max(reference.kept.draws.beta.max(), *(fit.gaussian.beta.max() for fit in reference.task.fits))
     if problem.network.n_weights < problem.y.size or beta < _NO_NOISE:
         return []
     return [

@@ -1,12 +1,14 @@
 """Running independent pieces of work on several cores, with the same results on any number."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 import numpy as np
+
+from hyperprior.inference.journal import Journal
 
 Progress = Callable[[str, float | None], None]
 """Told the current stage, and the fraction of it that is done if that is known."""
@@ -28,6 +30,7 @@ class Workers:
     cores: int | None = None
     progress: Progress = field(default=_silent)
     scheduler: str | None = None  # The address of a Dask cluster, for `sweep`.
+    journal: Journal = field(default_factory=Journal)
     _failures: list[BaseException] = field(default_factory=list, repr=False)
 
     def rng(self, purpose: str, *index: int) -> np.random.Generator:
@@ -38,6 +41,24 @@ class Workers:
         items = list(items)
         with ThreadPoolExecutor(self.cores or os.cpu_count()) as pool, self.failing_together():
             return list((pool.map if len(items) > 1 else map)(function, items))
+
+    def map_with_progress[T, R](
+        self, stage: str, function: Callable[[T, Callable[[float], None]], R], items: Sequence[T]
+    ) -> list[R]:
+        """`function` gets an item, and a callback that it tells what share of that item is done."""
+        done = [0.0] * len(items)
+
+        def run(index: int) -> R:
+            def on_progress(share: float) -> None:
+                self.check()
+                done[index] = share
+                self.progress(stage, sum(done) / len(done))
+
+            result = function(items[index], on_progress)
+            done[index] = 1.0
+            return result
+
+        return self.map(run, range(len(items)))
 
     @contextmanager
     def failing_together(self) -> Iterator[None]:

@@ -62,6 +62,12 @@ class Problem:
             for name in names
         ]
 
+    def inside_bounds(self, h: Floats) -> Floats:
+        """A precision on a bound of its hyperprior has no finite coordinate, so it is moved in."""
+        lower, upper = self.bounds
+        inset = np.array([min(1.2, (p.upper / p.lower) ** 0.25) if p.lower else 1.2 for p in self.priors])
+        return np.clip(h, lower * inset, upper / inset)
+
     def on_rows(self, rows: Ints) -> "Problem":
         """The same model, in the same units, for some of the rows."""
         return replace(self, x=self.x[rows], y=self.y[rows])

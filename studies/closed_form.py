@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 import hyperprior as hp
-from hyperprior.inference.approximations.evidence import fit_evidence, rough_fits
+from hyperprior.inference.approximations.evidence import fit_evidence
 from hyperprior.inference.approximations.exact import ascend
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
-from hyperprior.inference.sampling.search.multistart import search
+from hyperprior.inference.sampling.search.multistart import multistart
+from hyperprior.inference.sampling.search.rounds import rough_fits
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -68,7 +69,7 @@ def timings(workers: Workers) -> dict[str, dict[str, float]]:
             "evidence": seconds(lambda: evidence_fit().h @ problem.squares(w)),
         },
         "MAP": {
-            "closed form": seconds(lambda: [ascend(problem, start, own) for start in search(problem, 8, own)]),
+            "closed form": seconds(lambda: [ascend(problem, start, own) for start in multistart(problem, 8, own)]),
             "evidence": seconds(evidence_fit),
         },
         "prediction": {

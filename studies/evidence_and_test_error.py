@@ -6,8 +6,8 @@ import numpy as np
 from scipy import stats
 
 import hyperprior as hp
-from hyperprior.inference.approximations.evidence import rough_fits
 from hyperprior.inference.posterior.monte_carlo import Estimate
+from hyperprior.inference.sampling.search.rounds import rough_fits
 from hyperprior.inference.selection.held_out import cross_validate_alpha, errors_along_alpha
 from hyperprior.inference.workers import Workers
 from hyperprior.models.data import Scale

@@ -3,7 +3,7 @@
 import numpy as np
 
 import hyperprior as hp
-from hyperprior.inference.approximations.evidence import rough_fits
+from hyperprior.inference.sampling.search.rounds import rough_fits
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Ints

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import hadamard
 
 import hyperprior as hp
-from hyperprior.inference.approximations.evidence import rough_fits
 from hyperprior.inference.approximations.exact import fit_exact
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
+from hyperprior.inference.sampling.search.rounds import rough_fits
 from hyperprior.inference.workers import Workers
 from hyperprior.reports.wording import with_error
 from hyperprior.runs.checkpoints import Checkpoints

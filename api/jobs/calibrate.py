@@ -9,7 +9,7 @@ from hyperprior.inference.diagnosis.calibration import quantity_names, run_trial
 from hyperprior.inference.names import METHODS
 from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.posterior.statistics import arviz
-from hyperprior.inference.sampling.reference import Budget
+from hyperprior.inference.sampling.attempt import Budget
 from hyperprior.inference.summary import plain
 from hyperprior.inference.sweep import sweep
 from hyperprior.inference.workers import Workers

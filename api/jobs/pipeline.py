@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 
 from hyperprior.inference import summary as summarise
 from hyperprior.inference.approximations import repairs
-from hyperprior.inference.approximations.evidence import EvidenceFit, refine, rough_fits
+from hyperprior.inference.approximations.evidence import EvidenceFit, refine
 from hyperprior.inference.approximations.exact import fit_exact
 from hyperprior.inference.compilation import compile_sampling
 from hyperprior.inference.diagnosis.conditions import conditions
@@ -17,17 +17,14 @@ from hyperprior.inference.diagnosis.relevance import relevance
 from hyperprior.inference.diagnosis.scores import scores
 from hyperprior.inference.diagnosis.sensitivity import sensitivity
 from hyperprior.inference.diagnosis.verdicts import TOLERANCES, Judge
+from hyperprior.inference.journal import Journal
 from hyperprior.inference.names import METHODS
 from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.run import Run
+from hyperprior.inference.sampling.attempt import Budget, Task
 from hyperprior.inference.sampling.modes import Modes, contenders
-from hyperprior.inference.sampling.reference import (
-    Budget,
-    Reference,
-    estimate_log_evidence,
-    resume_reference,
-    sample_reference,
-)
+from hyperprior.inference.sampling.reference import Reference, estimate_log_evidence, sample_reference
+from hyperprior.inference.sampling.search.rounds import Search, search
 from hyperprior.inference.workers import Workers
 from hyperprior.options import Options, read_tolerances
 from hyperprior.runs.checkpoints import Checkpoints
@@ -41,12 +38,12 @@ class Pipeline:
     def __init__(
         self, job: str, definition: Definition, options: Options, workers: Workers, kept: Checkpoints, name: str = "run"
     ) -> None:
-        self.job, self.options, self.workers, self.kept, self.name = job, options, workers, kept, name
+        self.job, self.options, self.kept, self.name = job, options, kept, name
+        self.workers = replace(workers, journal=Journal(kept.folder and kept.folder / f"{name}-pieces"))
         self.data, self.problem = definition.data, definition.problem
         self.budget = Budget(options.chains, options.draws, options.max_draws)
         probes = choose_probes(self.problem.x, self.data.model_test_x, workers.rng("probes"))
         self.run = Run(self.data, self.problem, probes, None, {}, preamble(job, definition, options))
-        self.reference: Reference | None = None
 
     def finish(self) -> Run:
         stages = {
@@ -67,25 +64,34 @@ class Pipeline:
         return self.run
 
     @cached_property
-    def rough(self) -> list[EvidenceFit]:
-        return rough_fits(self.problem, self.options.restarts, self.workers)
+    def search(self) -> Search:
+        effort = None if self.job == "fit" else self.budget.search_effort
+        found = search(self.problem, self.options.restarts, self.workers, effort)
+        if self.problem.network.hidden:
+            self.run.summary["search"] = summarise.of_search(found, self.problem, self.data)
+        return found
+
+    @cached_property
+    def reference(self) -> Reference:
+        """After a resumed stage this is made again, from the journal, so that tempering goes on with its own ladder."""
+        return sample_reference(Task(self.problem, self.search, self.run.probes, self.budget, self.workers))
 
     @cached_property
     def fits(self) -> list[EvidenceFit]:
-        return refine(self.problem, self.rough, self.options.curvature, self.workers)
+        return refine(self.problem, self.search.for_fitting, self.options.curvature, self.workers)
 
     @cached_property
     def judge(self) -> Judge:
         run, tolerances = self.run, TOLERANCES | read_tolerances(self.options.tolerance)
         assert run.draws is not None
-        return Judge(run.draws, run.summary["reference"]["certified"], run.probes, self.workers, tolerances)
+        return Judge(run.draws, run.ensemble, run.probes, self.workers, tolerances)
 
     def sample(self) -> None:
         compile_sampling()
         started = time.perf_counter()
-        self.reference = sample_reference(self.problem, self.rough, self.run.probes, self.budget, self.workers)
+        kept = self.reference.kept
         self.run.summary["reference"] = summarise.of_reference(self.reference, self.data, time.perf_counter() - started)
-        self.run = replace(self.run, draws=self.reference.draws)
+        self.run = replace(self.run, draws=kept.draws, ensemble=None if kept.convergence.certified else kept.ensemble)
 
     def weigh(self) -> None:
         """The true log evidence."""
@@ -93,12 +99,12 @@ class Pipeline:
         if not self.options.log_evidence:
             return
         compile_sampling()
-        reference = self.reference or resume_reference(self.run.draws, self.rough, self.run.probes, self.workers)
-        found, started = self.run.summary["reference"], time.perf_counter()
-        evidence = estimate_log_evidence(reference, self.budget, self.workers)
+        reference, found, started = self.reference, self.run.summary["reference"], time.perf_counter()
+        evidence = estimate_log_evidence(reference)
         found["log_evidence"] = summarise.of_log_evidence(evidence, self.data, time.perf_counter() - started)
         if evidence.contradicts_draws:
-            found |= {"certified": False, "reasons": found["reasons"] + evidence.reasons}
+            found |= {"certified": False, "complete": False, "reasons": found["reasons"] + evidence.reasons}
+            self.run = replace(self.run, ensemble=replace(reference.kept.ensemble, complete=False))
 
     def assess(self) -> None:
         """Scores on the test rows, and under ARD which inputs matter."""

@@ -63,7 +63,7 @@ def judge(run: Run, command: str, options: Options) -> Run:
     summary = {key: value for key, value in run.summary.items() if key not in ("sensitivity", "test", "relevance")}
     with threadpool_limits(1):
         tolerances = TOLERANCES | read_tolerances(options.tolerance)
-        judged_by = Judge(run.draws, reference["certified"], run.probes, workers, tolerances)
+        judged_by = Judge(run.draws, run.ensemble, run.probes, workers, tolerances)
         summarise.add_verdicts(entry, judged_by, run.approximations[NAME], reference)
         if found := scores(run.methods, run.data):
             summary["test"] = found

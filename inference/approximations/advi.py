@@ -8,7 +8,6 @@ import pymc as pm
 from hyperprior.inference.approximations.supplied import draws_from_tree
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.gaussian import Gaussian
-from hyperprior.inference.sampling.chains import inside_bounds
 from hyperprior.inference.workers import Workers
 from hyperprior.models.data import Data
 from hyperprior.models.problem import Problem
@@ -21,7 +20,7 @@ def fit_advi(problem: Problem, data: Data, start: Gaussian, workers: Workers) ->
     """It starts at the evidence fit: from PyMC's own start at w = 0 it mostly stays there."""
     workers.progress("Fitting ADVI", None)
     seed = int(workers.rng("advi").integers(2**31))
-    alpha, beta = np.split(inside_bounds(problem, start.h), [problem.n_groups])
+    alpha, beta = np.split(problem.inside_bounds(start.h), [problem.n_groups])
     values = {"w": start.w, "alpha": alpha, "beta": beta, "log_alpha": np.log(alpha), "log_beta": np.log(beta)}
     logger = logging.getLogger("pymc")
     level = logger.level

@@ -7,10 +7,9 @@ import numpy as np
 
 from hyperprior.inference.approximations.curvature import Expansion, covariance_root
 from hyperprior.inference.approximations.laplace import Laplace
-from hyperprior.inference.approximations.optimise import FINE, ROUGH, Optimum, Schedule, settle
+from hyperprior.inference.approximations.optimise import FINE, ROUGH, Optimum, Schedule, Start, settle
 from hyperprior.inference.approximations.symmetry import log_copies
 from hyperprior.inference.posterior.gaussian import Gaussian
-from hyperprior.inference.sampling.search.multistart import Start, search
 from hyperprior.inference.workers import Workers
 from hyperprior.models.errors import InputError
 from hyperprior.models.hyperpriors import LARGEST_PRECISION
@@ -55,14 +54,6 @@ class EvidenceFit:
         return not self.log_evidence <= best.log_evidence - 12 - 0.25 * best.gamma.sum()
 
 
-def rough_fits(problem: Problem, restarts: int, workers: Workers) -> list[EvidenceFit]:
-    """Loosely converged fits from the search's best starts, in the order of `ranked`."""
-    workers.progress("Searching for fits", None)
-    starts = search(problem, restarts, workers)
-    schedule = ROUGH if problem.network.hidden else FINE  # A linear model is as quick to finish as to begin.
-    return ranked(problem, workers.map(lambda start: fit_from(problem, start, workers, schedule), starts))
-
-
 def fit_evidence(problem: Problem, starts: list[Start], curvature: str, workers: Workers) -> list[EvidenceFit]:
     """Each start run to full precision, best first. Those with an indefinite Hessian are left out."""
 
@@ -93,6 +84,12 @@ def refine(problem: Problem, rough: list[EvidenceFit], curvature: str, workers: 
         waiting = [fit for fit in waiting if fit not in near]
         fits = ranked(problem, fits + fit_evidence(problem, [fit.start for fit in near], curvature, workers))
     return fits + waiting
+
+
+def fit_gaps(problem: Problem, fits: list[EvidenceFit]) -> Floats:
+    """The RMS distance of each restart's function from the best one's, in noise sds."""
+    f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
+    return np.sqrt((fits[0].gaussian.beta * (f - f[0]) ** 2).mean((1, 2)))
 
 
 def ranked(problem: Problem, fits: list[EvidenceFit]) -> list[EvidenceFit]:

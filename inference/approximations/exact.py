@@ -7,11 +7,11 @@ from scipy.special import stdtrit
 
 from hyperprior.inference.approximations.curvature import Expansion, covariance_root
 from hyperprior.inference.approximations.evidence import EvidenceFit, effective_counts
-from hyperprior.inference.approximations.optimise import FINE, ROUGH, Optimum, settle
+from hyperprior.inference.approximations.optimise import FINE, ROUGH, Optimum, Start, settle
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.posterior.monte_carlo import BATCHES, Estimate, posterior_mean
-from hyperprior.inference.sampling.search.multistart import Start, same_function_within
+from hyperprior.inference.posterior.sameness import same_function_within
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import LARGEST_PRECISION
 from hyperprior.models.problem import Problem

@@ -14,6 +14,12 @@ Rule = Callable[[Expansion, Floats], Floats]
 
 
 @dataclass(frozen=True)
+class Start:
+    w: Floats
+    h: Floats
+
+
+@dataclass(frozen=True)
 class Schedule:
     rounds: int
     steps: int  # In w, between updates of h.

@@ -36,3 +36,8 @@ def log_copies(network: Network, w: Floats, alpha: Floats) -> float:
             equal = np.minimum(cdist(live, live), cdist(live, -live)) < _SAME
             total -= sum(math.lgamma(n + 1) for n in np.bincount(connected_components(equal)[1]))
     return total
+
+
+def log_relabellings(network: Network) -> float:
+    """Σ over hidden layers of log 2^H H!: the copies of any weights whose units are all live and distinct."""
+    return sum(width * math.log(2) + math.lgamma(width + 1) for width in network.hidden)

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from hyperprior.inference.approximations.evidence import refine, rough_fits
+from hyperprior.inference.approximations.evidence import refine
 from hyperprior.inference.approximations.exact import fit_exact
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.posterior.probes import Probes
-from hyperprior.inference.sampling.reference import Budget, sample_reference
+from hyperprior.inference.sampling.attempt import Budget, Task
+from hyperprior.inference.sampling.reference import sample_reference
+from hyperprior.inference.sampling.search.rounds import search
 from hyperprior.inference.workers import Workers
 from hyperprior.models.kernels.net import jacobian
 from hyperprior.models.kernels.precision import LOG_2PI
@@ -86,9 +88,9 @@ def run_trial(
     rng = workers.rng("simulation")
     simulation = Simulation.draw(problem, probes, rng)
     problem = simulation.problem
-    rough = rough_fits(problem, restarts, workers)
-    reference = sample_reference(problem, rough, probes, budget, workers)
-    fits = refine(problem, rough, curvature, workers)
+    found = search(problem, restarts, workers, budget.search_effort)
+    reference = sample_reference(Task(problem, found, probes, budget, workers)).kept
+    fits = refine(problem, found.for_fitting, curvature, workers)
     ranks = {
         "reference": simulation.ranks_in_draws(reference.draws, rng).tolist(),
         "evidence": simulation.ranks_in_gaussian(fits[0].gaussian, fits[0].counts, rng).tolist(),

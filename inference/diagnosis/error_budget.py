@@ -16,14 +16,13 @@ from hyperprior.inference.posterior.monte_carlo import Estimate
 from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.posterior.probes import Probes
 from hyperprior.inference.sampling.chains import short_run
-from hyperprior.inference.sampling.convergence import assess
+from hyperprior.inference.sampling.convergence import ROUGH_RHAT, assess
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
 
 STEPS = ("fixing", "misestimating", "gaussian")
 _QUESTIONS = ("predictions", "error_bars", "extrapolation")
 _LEAST_ESS = 400
-_MAX_RHAT = 1.1
 
 Step = dict[str, Estimate] | None  # By question. None where a stage's draws did not converge.
 
@@ -52,7 +51,7 @@ def at_fixed_precisions(draws: Draws, h: Floats, probes: Probes, name: str, work
         kept = draws.resampled(ratio, rng)
         return Draws(problem, kept.w, np.broadcast_to(h, kept.precisions.shape), {})
     fixed = short_run(problem, draws, np.zeros(problem.n_groups), name, workers, ratio)
-    return fixed if assess(fixed, probes).r_hat < _MAX_RHAT else None
+    return fixed if assess(fixed, probes).r_hat < ROUGH_RHAT else None
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def error_budget(
 
     def stage(h: Floats, name: str) -> tuple[Draws | None, Judge | None]:
         found = at_fixed_precisions(draws, h, probes, f"Error budget: sampling at {name}", workers)
-        return found, Judge(found, True, probes, workers) if found else None
+        return found, Judge(found, None, probes, workers) if found else None
 
     def step(before: Judge | None, after: Approximation | None) -> Step:
         if before is None or after is None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.predictive import Approximation, by_rows
-from hyperprior.inference.sampling.search.multistart import separation
+from hyperprior.inference.posterior.sameness import separation
 from hyperprior.models.problem import Problem
 
 _DETECTABLE = 9.0  # Three noise sds, squared.

@@ -7,12 +7,12 @@ import numpy as np
 
 from hyperprior.inference.approximations.evidence import fit_evidence
 from hyperprior.inference.approximations.exact import fit_exact
+from hyperprior.inference.approximations.optimise import Start
 from hyperprior.inference.diagnosis.verdicts import Judge
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.monte_carlo import Estimate, batch_means, jackknife
 from hyperprior.inference.posterior.probes import Probes
 from hyperprior.inference.posterior.statistics import pareto_k
-from hyperprior.inference.sampling.search.multistart import Start
 from hyperprior.inference.workers import Workers
 from hyperprior.models.closed_form import log_likelihood
 from hyperprior.models.hyperpriors import Hyperprior, as_hyperprior
@@ -105,7 +105,7 @@ def sensitivity(
             return result
         fits = fit_evidence(other, starts, curvature, quiet)
         moved = reweighted(draws, other, weights, workers.rng(f"sensitivity {name} {prior}"))
-        judge = Judge(moved, True, probes, quiet, tolerances)
+        judge = Judge(moved, None, probes, quiet, tolerances)
         gaussians = {"evidence": fits[0].gaussian, "exact": fit_exact(other, fits, curvature, quiet).gaussian}
         changed = {
             f"{method}.{question}": verdict

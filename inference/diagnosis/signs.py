@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hyperprior.inference.approximations.curvature import Expansion
-from hyperprior.inference.approximations.evidence import EvidenceFit
+from hyperprior.inference.approximations.evidence import EvidenceFit, fit_gaps
 from hyperprior.inference.diagnosis.conditions import hessian_sign_test
 from hyperprior.inference.posterior.monte_carlo import Estimate
 from hyperprior.models.problem import Problem
@@ -31,12 +31,6 @@ def signs(problem: Problem, fits: list[EvidenceFit]) -> dict[str, float]:
         "hessian_gap": float(np.linalg.norm(bending)),
         "hessian_sign_test": hessian_sign_test(problem, best),
     }
-
-
-def fit_gaps(problem: Problem, fits: list[EvidenceFit]) -> Floats:
-    """The RMS distance of each restart's function from the best one's, in noise sds."""
-    f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
-    return np.sqrt((fits[0].gaussian.beta * (f - f[0]) ** 2).mean((1, 2)))
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,20 @@
-"""Judging an approximation against the reference, one question at a time."""
+"""Judging an approximation against the reference. Each question is settled by itself."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtr, xlogy
+from scipy.special import stdtrit
 
+from hyperprior.inference.diagnosis.questions import Answer, Divergence, ErrorBars, Hyperparameters, Question
+from hyperprior.inference.diagnosis.weightings import Weightings, has_mixed
 from hyperprior.inference.posterior.draws import Draws
-from hyperprior.inference.posterior.monte_carlo import BATCHES, MARGIN, batch_means, jackknife
-from hyperprior.inference.posterior.predictive import Approximation, Predictive
+from hyperprior.inference.posterior.ensemble import Ensemble
+from hyperprior.inference.posterior.monte_carlo import MARGIN, jackknife
+from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.posterior.probes import Probes
+from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
 
@@ -20,157 +25,162 @@ TOLERANCES = {
     "extrapolation": 0.02,
     "log_evidence": 1.0,
 }
-# Bins are narrower in the tails, where a wrong width shows.
-_BIN_PROBABILITIES = ndtr(np.linspace(-3, 3, 16))
-_EMPTY_BIN = 2e-4  # What a bin that a sample misses is taken to hold: about half a draw in 2,000.
+_FEWEST_DRAWS = 200  # In each chain. Shorter ones cannot even be trusted to show their own region.
 
 
 @dataclass(frozen=True)
 class Measure:
-    """The answer to one question, with the figures of the precision or target that decided it."""
+    """The answer to one question, with the figures of the precision or target that decided it.
+
+    `low` and `high` span every weighting that cannot be ruled out, and the Monte Carlo error at each end. `basis` is
+    "certified" draws, a "range" over weightings, a lower "bound" on the evidence, or "none".
+    """
 
     verdict: str
     value: float
     se: float
+    low: float
+    high: float
+    basis: str
     tolerance: float
     worst: str
     floor: float = 0.0  # What Monte Carlo noise alone would measure.
     signed: float | None = None  # Where the measure has a direction: above the reference is positive.
 
 
-class _Truth:
-    """The reference at one set of probes. Where the other side is a sample too, errors come from both."""
+@dataclass(frozen=True)
+class _Reading:
+    """A measure under one weighting, for each precision or target."""
 
-    def __init__(self, draws: Draws, x: Floats, rng: np.random.Generator, workers: Workers) -> None:
-        self.x, self._workers = x, workers
-        mixture = draws.predictive(x)
-        observations = mixture.f + mixture.noise_sd * rng.normal(size=mixture.f.shape)
-        self._edges, self._centre = np.quantile(observations, _BIN_PROBABILITIES, axis=0), mixture.mean
-        parts = mixture.batches()
-        self._masses, self._moments = self._bin(parts), self._f_moments(parts)
+    value: Floats
+    se: Floats
+    floor: Floats
 
-    def _bin(self, parts: list[Predictive]) -> Floats:
-        return np.exp(self._workers.map(lambda part: part.log_bin_masses(self._edges), parts))
+    @property
+    def least(self) -> Floats:
+        return np.maximum(self.value - MARGIN * self.se - self.floor, 0)
 
-    def _f_moments(self, parts: list[Predictive]) -> Floats:
-        return np.array([(part.mean - self._centre, part.f_sd**2 + (part.mean - self._centre) ** 2) for part in parts])
-
-    def divergence(self, other: Predictive) -> tuple[Floats, Floats, Floats]:
-        """Mean KL(reference ‖ other) over the probes, on bins between the reference's quantiles; its error and floor.
-
-        Binning keeps the shape of the mixture, yet is blind to the comb that finitely many draws make of it.
-        """
-
-        def kl(p: Floats, log_q: Floats) -> Floats:
-            return (xlogy(p, p) - p * log_q).sum(0).mean(0)
-
-        if parts := other.batches():
-            masses = self._bin(parts)
-            both = np.stack([self._masses, masses], axis=1)
-            value, se = jackknife(
-                lambda m: kl(m[0], np.log(np.maximum(m[1], np.minimum(_EMPTY_BIN, m[0]) + 1e-300))), both
-            )
-            return value, se, _floor(self._masses) + _floor(masses)
-        log_q = other.log_bin_masses(self._edges)
-        return *jackknife(lambda p: kl(p, log_q), self._masses), _floor(self._masses)
-
-    def sd_mismatch(self, other: Predictive) -> tuple[Floats, Floats, Floats]:
-        """The RMS over probes of log(other's sd of f / the reference's); its error; and the mean log ratio."""
-        parts = other.batches() or [other] * BATCHES
-        both = np.stack([self._moments, self._f_moments(parts)], axis=1)
-
-        def log_ratios(moments: Floats) -> Floats:
-            ours, theirs = np.maximum(moments[:, 1] - moments[:, 0] ** 2, 1e-300)
-            return 0.5 * (np.log(theirs) - np.log(ours))
-
-        return *jackknife(lambda m: np.sqrt((log_ratios(m) ** 2).mean(0)), both), log_ratios(both.mean(0)).mean(0)
+    @property
+    def most(self) -> Floats:
+        return self.value + MARGIN * self.se
 
 
-def _floor(masses: Floats) -> Floats:
-    """The KL that noise in a sample's bin masses causes: a quarter of that between its two halves."""
-    first, second = (half.mean(0) for half in np.array_split(masses, 2))
-    return ((first - second) ** 2 / np.maximum(first + second, 1e-300)).sum(0).mean(0) / 4
+class _Hearing:
+    """One question, and what the reference has to say on it. A `doubt` stands in for draws that are not certified."""
+
+    def __init__(self, question: Question, draws: Draws, doubt: Ensemble | None) -> None:
+        self.question, self._means = question, question.means(draws)
+        # A certificate covers the quantities that were checked, which need not be this question's.
+        if doubt is None and not has_mixed(question.quantities(draws)):
+            doubt = Ensemble.of(draws, complete=True)
+        self._doubt = doubt
+
+    @cached_property
+    def _parts(self) -> tuple[Weightings, Floats]:
+        assert self._doubt is not None
+        mixed = [has_mixed(self.question.quantities(region)) for region in self._doubt.regions]
+        weightings = Weightings.of(self._doubt, mixed)
+        return weightings, np.array([self.question.means(part) for part in weightings.parts])
+
+    def measure(self, answer: Answer, tolerance: float) -> Measure:
+        """`differs` if any component is surely past the tolerance, `agrees` if all are surely within it."""
+        reading, doubt = self._read(answer, self._means), self._doubt
+        low, high, basis, may_agree = float(reading.least.max()), float(reading.most.max()), "certified", True
+        worst = int((reading.least if low > tolerance else reading.most).argmax())
+        if doubt and min(region.w.shape[1] for region in doubt.regions) < _FEWEST_DRAWS:
+            low, high, basis = 0.0, np.inf, "none"
+        elif doubt:
+            least, most = self._range(answer, np.argsort(reading.value)[-2:].tolist())
+            low, high, basis = min(low, least), max(high, most), "range"
+            may_agree = doubt.complete and self._explored
+        may_agree &= bool(reading.floor.max() < tolerance / 2)
+        signed = answer.signed and float(answer.signed(self._means.mean(0), answer.means.mean(0))[worst])
+        return Measure(
+            _verdict(low, high if may_agree else np.inf, tolerance),
+            float(reading.value[worst]),
+            float(reading.se[worst]),
+            low,
+            high,
+            basis,
+            tolerance,
+            answer.names[worst],
+            float(reading.floor[worst]),
+            signed,
+        )
+
+    @property
+    def _explored(self) -> bool:
+        """Whether the regions whose chains have not mixed can hold only a sliver of the mass."""
+        weightings = self._parts[0]
+        unmixed = np.bincount(weightings.region) > 1
+        return bool(np.exp(weightings.high[unmixed] - weightings.low.max()).sum() < 0.02)
+
+    def _read(self, answer: Answer, means: Floats) -> _Reading:
+        value, se = jackknife(answer.size, means, answer.means)
+        floor = self.question.floor(means) + self.question.floor(answer.means)
+        return _Reading(np.maximum(value, 0), se, floor + np.zeros_like(value))
+
+    def _range(self, answer: Answer, suspects: list[int]) -> tuple[float, float]:
+        """The worst component is at least each of the `suspects`, so their least values bound it from below."""
+        weightings, means = self._parts
+        ours, theirs = means.mean(1), answer.means.mean(0)
+
+        def sizes(weights: Floats) -> Floats:
+            return answer.size(np.tensordot(weights, ours, 1), theirs)
+
+        def read(weights: Floats) -> _Reading:
+            return self._read(answer, np.tensordot(weights, means, 1))
+
+        def least(j: int) -> float:
+            return float(read(weightings.least(lambda weights: sizes(weights)[:, j])).least[j])
+
+        return max(map(least, suspects)), float(read(weightings.least(lambda each: -sizes(each).max(1))).most.max())
+
+
+def _verdict(low: float, high: float, tolerance: float) -> str:
+    return "differs" if low > tolerance else "agrees" if high < tolerance else "undecided"
 
 
 class Judge:
+    """`doubt` is None for certified draws, and else all that is known of the posterior."""
+
     def __init__(
         self,
         draws: Draws,
-        certified: bool,
+        doubt: Ensemble | None,
         probes: Probes,
         workers: Workers,
         tolerances: Mapping[str, float] = TOLERANCES,
     ) -> None:
-        self._draws, self._certified, self.tolerances = draws, certified, tolerances
-        places = {"predictions": probes.among, "extrapolation": probes.outside}
-        self._truths = {q: _Truth(draws, x, workers.rng(q), workers) for q, x in places.items() if len(x)}
+        self._certified, self.tolerances = doubt is None, tolerances
+        questions: dict[str, Question] = {"hyperparameters": Hyperparameters(draws)} if len(draws.problem.free) else {}
+        questions["predictions"] = Divergence(draws, probes.among, workers.rng("predictions"), workers)
+        questions["error_bars"] = ErrorBars(draws, probes.among)
+        if len(probes.outside):
+            questions["extrapolation"] = Divergence(draws, probes.outside, workers.rng("extrapolation"), workers)
+        self._hearings = {name: _Hearing(question, draws, doubt) for name, question in questions.items()}
 
     def measure(self, method: Approximation) -> dict[str, Measure]:
         """Every question that can be put to `method`."""
-        found, problem = {}, self._draws.problem
-        if method.h is not None and np.isfinite(method.h[problem.free]).any():
-            found["hyperparameters"] = self._hyperparameters(method, method.h)
-        targets = list(problem.network.targets)
-        for question, truth in self._truths.items():
-            predictive = method.predictive(truth.x)
-            value, se, floor = truth.divergence(predictive)
-            found[question] = self._decide(question, value, se, targets, floor=floor)
-            if question == "predictions" and np.isfinite(predictive.f_sd).all():
-                value, se, typical = truth.sd_mismatch(predictive)
-                found["error_bars"] = self._decide("error_bars", value, se, targets, signed=typical)
-        return found
+        return {
+            name: hearing.measure(answer, self.tolerances[name])
+            for name, hearing in self._hearings.items()
+            if (answer := hearing.question.ask(method))
+        }
 
     def verdicts(self, method: Approximation | None) -> tuple[dict[str, str], dict[str, Measure]]:
         """The verdicts and their measures. None is a method that has no answer to give, and so differs."""
-        if method is not None:
-            measures = self.measure(method)
-            return {question: measure.verdict for question, measure in measures.items()}, measures
-        questions = ["hyperparameters"] * bool(len(self._draws.problem.free)) + ["predictions", "error_bars"]
-        return dict.fromkeys([*questions, *self._truths], "differs" if self._certified else "undecided"), {}
+        if method is None:
+            return dict.fromkeys(self._hearings, "differs" if self._certified else "undecided"), {}
+        measures = self.measure(method)
+        return {question: measure.verdict for question, measure in measures.items()}, measures
 
-    def log_evidence(self, error: float, se: float, certified: bool) -> Measure:
-        """`error` is the claimed log evidence less the true one, which has its own certification."""
-        gap = np.array([error])
-        measure = self._decide("log_evidence", np.abs(gap), np.array([se]), ["log evidence"], signed=gap)
-        return measure if certified else replace(measure, verdict="undecided")
-
-    def _hyperparameters(self, method: Approximation, h: Floats) -> Measure:
-        """(log h′ − E log h)/sd log h."""
-        problem = self._draws.problem
-        stated = problem.free[np.isfinite(h[problem.free])]
-        gaps = np.log(h / self._draws.precisions)[..., stated]
-        moments = np.stack([batch_means(gaps), batch_means(gaps**2)], axis=1)
-        offset, se = jackknife(lambda m: m[0] / np.sqrt(np.maximum(m[1] - m[0] ** 2, 1e-300)), moments)
-        if isinstance(method, Draws):
-            own = batch_means(np.log(method.precisions[..., stated])).std(0, ddof=1) / np.sqrt(BATCHES)
-            se = np.hypot(se, own / gaps.std((0, 1)))
-        names = [problem.precision_names[j] for j in stated]
-        return self._decide("hyperparameters", np.abs(offset), se, names, signed=offset)
-
-    def _decide(
-        self,
-        question: str,
-        value: Floats,
-        se: Floats,
-        names: list[str],
-        floor: Floats | None = None,
-        signed: Floats | None = None,
-    ) -> Measure:
-        """`differs` if any component is surely past the tolerance, `agrees` if all are surely within it."""
-        tolerance, value = self.tolerances[question], np.maximum(value, 0)
-        floor = np.zeros_like(value) if floor is None else floor
-        least, most = value - MARGIN * se - floor, value + MARGIN * se
-        if least.max() > tolerance:
-            verdict, worst = "differs", least.argmax()
-        else:
-            sure = most.max() < tolerance and floor.max() < tolerance / 2
-            verdict, worst = "agrees" if sure else "undecided", most.argmax()
-        return Measure(
-            verdict if self._certified else "undecided",
-            float(value[worst]),
-            float(se[worst]),
-            tolerance,
-            names[worst],
-            float(floor[worst]),
-            None if signed is None else float(signed[worst]),
-        )
+    def log_evidence(self, claimed: float, truth: LogEvidence) -> Measure:
+        """The true log evidence has its own certification. In doubt, only its lower bound is used."""
+        error, tolerance = claimed - truth.value, self.tolerances["log_evidence"]
+        margin = float(stdtrit(truth.degrees, 0.975 if truth.certified else 0.999)) * truth.se
+        low, high, basis = abs(error) - margin, abs(error) + margin, "certified" if truth.certified else "range"
+        if truth.doubts:
+            low, high, basis = truth.lower_bound - claimed, np.inf, "bound"
+        verdict = _verdict(low, high, tolerance)
+        return Measure(verdict, abs(error), truth.se, max(low, 0), high, basis, tolerance, "log evidence", signed=error)

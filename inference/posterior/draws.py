@@ -19,6 +19,7 @@ class Draws:
     w: Floats
     precisions: Floats
     statistics: dict[str, Any]
+    divergent: Floats | None = None  # The precisions from which each divergence set out, thinned away or not.
 
     @property
     def h(self) -> Floats:
@@ -47,6 +48,13 @@ class Draws:
         chosen = np.searchsorted(cumulative, cumulative[-1] * (np.arange(count) + rng.random()) / count)
         where = np.unravel_index(chosen.reshape(chains, -1), (chains, length))
         return Draws(self.problem, self.w[where], self.precisions[where], {})
+
+    def thinned(self, most: int) -> "Draws":
+        stride = -(-self.w.shape[1] // most)
+        return Draws(self.problem, self.w[:, ::stride], self.precisions[:, ::stride], {})
+
+    def by_chain(self) -> list["Draws"]:
+        return [Draws(self.problem, w[None], h[None], {}) for w, h in zip(self.w, self.precisions, strict=True)]
 
     def f(self, x: Floats) -> Floats:
         return self.problem.network.predict(self.w, x)

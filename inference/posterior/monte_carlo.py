@@ -27,14 +27,15 @@ def batch_means(draws: Floats) -> Floats:
     return np.array([batch.mean(0) for batch in batches(draws)])
 
 
-def jackknife(statistic: Callable[[Floats], Floats], means: Floats) -> tuple[Floats, Floats]:
-    """A function of posterior means, less its first-order bias, and its standard error.
+def jackknife(statistic: Callable[..., Floats], *means: Floats) -> tuple[Floats, Floats]:
+    """A function of posterior means, given for each batch, less its first-order bias; and its standard error.
 
     With θᵢ the statistic without batch i of n, these are n θ − (n − 1) mean θᵢ and √(n − 1) sd θᵢ.
     """
-    count, total = len(means), means.sum(0)
-    without = np.array([statistic((total - batch) / (count - 1)) for batch in means])
-    return count * statistic(total / count) - (count - 1) * without.mean(0), np.sqrt(count - 1) * without.std(0)
+    count, totals = len(means[0]), [each.sum(0) for each in means]
+    rests = [(total - each) / (count - 1) for total, each in zip(totals, means, strict=True)]
+    without, whole = np.array(list(map(statistic, *rests))), statistic(*(total / count for total in totals))
+    return count * whole - (count - 1) * without.mean(0), np.sqrt(count - 1) * without.std(0)
 
 
 def posterior_mean(draws: Floats) -> Estimate:

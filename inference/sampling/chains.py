@@ -8,8 +8,8 @@ from scipy import linalg
 from hyperprior.inference.approximations.curvature import Expansion
 from hyperprior.inference.approximations.evidence import EvidenceFit
 from hyperprior.inference.posterior.draws import Draws
-from hyperprior.inference.sampling.search.multistart import separation
-from hyperprior.inference.sampling.walker import Stretch, Walker, moves_a_draw
+from hyperprior.inference.posterior.sameness import separation
+from hyperprior.inference.sampling.walker import OnProgress, Stretch, Tuning, Walker, moves_a_draw
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -57,15 +57,8 @@ def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.ra
     """A position about one conditional sd from a fit."""
     w, h = fit.gaussian.w, fit.gaussian.h
     curvature = Expansion(problem, w).precision(h, "gauss-newton").diagonal()
-    h = inside_bounds(problem, h * np.exp(rng.normal(0, 0.1, len(h))))
+    h = problem.inside_bounds(h * np.exp(rng.normal(0, 0.1, len(h))))
     return problem.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness, rng)
-
-
-def inside_bounds(problem: Problem, h: Floats) -> Floats:
-    """A precision on a bound of its hyperprior has no finite coordinate, so it is moved in."""
-    lower, upper = problem.bounds
-    inset = np.array([min(1.2, (p.upper / p.lower) ** 0.25) if p.lower else 1.2 for p in problem.priors])
-    return np.clip(h, lower * inset, upper / inset)
 
 
 class Chains:
@@ -74,32 +67,36 @@ class Chains:
     def __init__(self, problem: Problem, starts: list[tuple[Floats, Floats]], workers: Workers) -> None:
         """Each of `starts` is a stiffness and a position."""
         self._problem, self._workers, self.spent, self._discarded = problem, workers, 0, 0
-        self._walkers = [Walker(problem, *start, workers.rng("chain", i)) for i, start in enumerate(starts)]
+        self._walkers = [
+            Walker(problem, *start, workers.rng("chain", i), workers.journal) for i, start in enumerate(starts)
+        ]
         self._kept = [Chain(stiffness) for stiffness, _ in starts]
 
-    def extend(self, length: int, reach: float = 1.0, care: float = 1.0) -> None:
-        stage = f"Sampling draws {self.spent + 1:,} to {self.spent + length:,} of each chain"
-        done = [0.0] * len(self._kept)
+    @property
+    def kept(self) -> int:
+        """Draws of each chain since the last `retune`."""
+        return self.spent - self._discarded
 
-        def advance(index: int) -> Chain:
-            def on_progress(share: float) -> None:
-                self._workers.check()
-                done[index] = share
-                self._workers.progress(stage, sum(done) / len(done))
-
-            chain, moves = self._kept[index], length * moves_a_draw(self._problem)
-            stretch = self._walkers[index].draw(moves, reach, care, on_progress)
-            done[index] = 1.0
+    def extend(self, length: int) -> None:
+        def advance(index: int, on_progress: OnProgress) -> Chain:
+            walker, chain = self._walkers[index], self._kept[index]
+            if not self.spent:
+                walker.warm_up(lambda _: on_progress(0))
+            stretch = walker.draw(length * moves_a_draw(self._problem), on_progress)
             return Chain(chain.stiffness, (*chain.stretches, stretch))
 
-        self._kept = self._workers.map(advance, range(len(done)))
+        stage = f"Sampling: draws {self.spent + 1:,} to {self.spent + length:,} of each chain"
+        self._kept = self._workers.map_with_progress(stage, advance, range(len(self._kept)))
         self.spent += length
 
-    def discard(self) -> None:
+    def retune(self, tuning: Tuning) -> None:
+        """The draws so far become warm-up."""
+        for walker in self._walkers:
+            walker.retune(tuning)
         self._kept, self._discarded = [Chain(chain.stiffness) for chain in self._kept], self.spent
 
     def draws(self, most: int) -> Draws:
-        return collect(self._problem, self._kept, min(most, self.spent - self._discarded), self._workers)
+        return collect(self._problem, self._kept, min(most, self.kept), self._workers)
 
 
 def short_run(
@@ -142,7 +139,12 @@ def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) 
     }
     statistics = {name: values[..., -1] for name, values in every.items()}
     # Thinning must hide no divergence.
-    statistics["divergences"] = every["diverging"].sum(-1)
+    statistics["divergences"] = every["divergences"].sum(-1)
     statistics["diverging"] = every["diverging"].any(-1)
     statistics["transitions"] = np.full((len(chains), kept), stride)
-    return Draws(problem, np.array(w), np.array(h), statistics)
+    divergent = [
+        problem.restore(where, chain.stiffness, np.zeros((len(where), outputs)))[1]
+        for chain, counts in zip(chains, every["divergences"], strict=True)
+        for where in [intervals([stretch.positions for stretch in chain.stretches])[counts > 0]]
+    ]
+    return Draws(problem, np.array(w), np.array(h), statistics, np.concatenate(divergent))

@@ -1,20 +1,23 @@
 """Whether chains have converged, judged only on what relabelling hidden units cannot change."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from hyperprior.inference.approximations.exact import check_closed_form
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.probes import Probes
 from hyperprior.inference.posterior.statistics import arviz
 from hyperprior.inference.sampling.modes import masses
-from hyperprior.models.types import Floats, Ints
+from hyperprior.models.types import Floats
 
 MAX_RHAT = 1.01
+ROUGH_RHAT = 1.1  # For the short runs that explain or compare, and decide no verdict.
 MIN_ESS = 400
 MAX_MASS_ERROR = 0.02
 MAX_DIVERGENT_SHARE = 0.002
 _PROBE_VALUES_AMONG, _PROBE_VALUES_OUTSIDE = 32, 8
+_SLIVER = 1e-3  # A region with less of the mass cannot move any diagnostic.
 
 
 @dataclass(frozen=True)
@@ -25,13 +28,18 @@ class Convergence:
     ess_bulk: float
     ess_tail: float
     divergences: int
+    shortfall: float  # How many times as many draws the diagnostics ask for.
     divergences_matter: bool
+    exact: bool  # Nothing suggests that the chains' stationary distribution is wrong.
     chains_differ: bool  # In the function that they fit.
     reasons: list[str]
 
     @property
     def certified(self) -> bool:
         return not self.reasons
+
+    def with_reason(self, *reasons: str) -> "Convergence":
+        return replace(self, reasons=[*self.reasons, *reasons])
 
 
 def invariants(draws: Draws, probes: Probes) -> dict[str, Floats]:
@@ -51,19 +59,21 @@ def invariants(draws: Draws, probes: Probes) -> dict[str, Floats]:
     return {name: values for name, values in found.items() if values.min() != values.max()}
 
 
-def assess(draws: Draws, probes: Probes, modes: Ints | None = None) -> Convergence:
-    """With each draw's mode given, the error of every mode's mass must be small too."""
-    quantities = invariants(draws, probes)
-    names, values = list(quantities), np.array(list(quantities.values()))
-    r_hat = np.nan_to_num(arviz().rhat(values), nan=np.inf)
-    ess = {
-        "bulk": np.nan_to_num(arviz().ess(values, method="bulk")),
-        "tail": np.nan_to_num(arviz().ess(values, method="tail", prob=(0.05, 0.95))),
-    }
+def assess(draws: Draws, probes: Probes, regions: list[tuple[float, Draws]] | None = None) -> Convergence:
+    """Pooling makes any draws look converged, so draws that were pooled are judged by their weighted `regions`.
+
+    Then R-hat is Σ weight × R-hat, and the ESS is that of the weighted mean: 1/Σ weight²/ESS.
+    """
+    regions = [(share, own) for share, own in regions or [(1.0, draws)] if share > _SLIVER]
+    shares, quantities = np.array([share for share, _ in regions]), [invariants(own, probes) for _, own in regions]
+    names = [name for name in quantities[0] if all(name in own for own in quantities)]
+    each = np.array([_diagnostics(np.array([own[name] for name in names])) for own in quantities])
+    r_hat = 1 + shares @ (each[:, 0] - 1)
+    ess = dict(zip(("bulk", "tail"), 1 / np.tensordot(shares**2, 1 / np.maximum(each[:, 1:], 1e-9), 1), strict=True))
     reasons, apart = [], 0.0
     if r_hat.max() > MAX_RHAT:
         reasons.append(f"R-hat is {r_hat.max():.3f} for {names[r_hat.argmax()]}; it must be at most {MAX_RHAT}.")
-        if (apart := _chains_apart(draws)) > 1:
+        if (apart := chains_apart([regions[0][1]])) > 1:
             reasons.append(
                 f"The chains fit different functions: their mean fits are up to {apart:.1f} posterior sds "
                 "apart, and they do not move between them often enough to weigh them."
@@ -73,37 +83,58 @@ def assess(draws: Draws, probes: Probes, modes: Ints | None = None) -> Convergen
         for kind, sizes in ess.items()
         if sizes.min() < MIN_ESS
     ]
-    if modes is not None and (error := max(mass.se for mass in masses(modes))) > MAX_MASS_ERROR:
+    error = max(mass.se for mass in masses(draws.statistics["mode"])) if "mode" in draws.statistics else 0.0
+    if error > MAX_MASS_ERROR:
         reasons.append(f"The mass of a mode has a standard error of {error:.3f}; it must be at most {MAX_MASS_ERROR}.")
-    complaint = _divergence_complaint(draws)
+    divergent = [reason for share, own in regions if share > 0.01 for reason in _divergence_complaint(own)][:1]
+    # The check of the closed form leans on errors from batches, which mean little until the chains have mixed.
+    mismatches = [
+        f"The draws of {line.name} are {abs(line.z):.1f} standard errors from what the closed form implies."
+        for line in ([] if reasons else check_closed_form(draws))
+        if not line.agrees
+    ]
+    least_ess = min(sizes.min() for sizes in ess.values())
     return Convergence(
         float(r_hat.max()),
         float(ess["bulk"].min()),
         float(ess["tail"].min()),
-        int(draws.statistics["divergences"].sum()),
-        divergences_matter=bool(complaint),
+        sum(int(own.statistics["divergences"].sum()) for _, own in regions),
+        shortfall=max((r_hat.max() - 1) / (MAX_RHAT - 1), MIN_ESS / least_ess, (error / MAX_MASS_ERROR) ** 2),
+        divergences_matter=bool(divergent),
+        exact=not (divergent or mismatches),
         chains_differ=apart > 1,
-        reasons=reasons + complaint,
+        reasons=reasons + divergent + mismatches,
     )
 
 
-def _chains_apart(draws: Draws) -> float:
+def _diagnostics(values: Floats) -> list[Floats]:
+    """R-hat, and the bulk and tail ESS, of each of (quantity, chain, draw)."""
+    return [
+        np.nan_to_num(arviz().rhat(values), nan=np.inf),
+        np.nan_to_num(arviz().ess(values, method="bulk")),
+        np.nan_to_num(arviz().ess(values, method="tail", prob=(0.05, 0.95))),
+    ]
+
+
+def chains_apart(regions: list[Draws]) -> float:
     """The largest RMS gap between two chains' mean fits, in within-chain sds."""
-    f = draws.f(draws.problem.x[:: 1 + len(draws.problem.x) // 200])
-    means, variance = f.mean(1), np.maximum(f.var(1).mean(0), 1e-300)
+    x = regions[0].problem.x
+    f = [chain for draws in regions for chain in draws.thinned(500).f(x[:: 1 + len(x) // 200])]
+    means = np.array([chain.mean(0) for chain in f])
+    variance = np.maximum(np.mean([chain.var(0) for chain in f], axis=0), 1e-300)
     return float(np.sqrt(((means[:, None] - means) ** 2 / variance).mean((2, 3)).max()))
 
 
 def _divergence_complaint(draws: Draws) -> list[str]:
     """Scattered, rare divergences are harmless. Frequent ones, or ones at the mouth of a funnel, are not."""
-    counts = draws.statistics["divergences"]
-    total, transitions = counts.sum(), draws.statistics["transitions"].sum()
+    total, transitions = draws.statistics["divergences"].sum(), draws.statistics["transitions"].sum()
     if total > MAX_DIVERGENT_SHARE * transitions:
         return [f"{total} of {transitions} transitions diverged; at most {MAX_DIVERGENT_SHARE:.1%} may."]
-    for j in draws.problem.free if total >= 5 else ():
-        h = draws.precisions[..., j]
-        low, high = np.quantile(h, [0.02, 0.98])
-        if max(counts[h <= low].sum(), counts[h >= high].sum()) > total / 2:
+    if draws.divergent is None or total < 5:
+        return []
+    for j in draws.problem.free:
+        low, high = np.quantile(draws.precisions[..., j], [0.02, 0.98])
+        if max((draws.divergent[:, j] <= low).sum(), (draws.divergent[:, j] >= high).sum()) > total / 2:
             name = draws.problem.precision_names[j]
             return [f"Most of the {total} divergences lie in one tail of {name}, so that tail may be cut short."]
     return []

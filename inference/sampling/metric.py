@@ -29,6 +29,11 @@ class Metric:
         weights, units = network.shapes[0] if network.hidden and len(network.inputs) < _LARGEST_BLOCK else (1, 0)
         return Metric(np.tile(np.eye(weights), (units, 1, 1)), np.ones(size))
 
+    @property
+    def arrays(self) -> tuple[Floats, Floats, Floats]:
+        """The `scales`, `blocks` and `dense` of `Rungs`."""
+        return self.scales[None], self.blocks.T.copy(), np.empty((0, 0))
+
     def force(self, gradients: Floats) -> float:
         """The RMS length of S × gradient. A stable step is inversely proportional to it."""
         rest = (gradients * self.scales)[:, self.blocks[:, 0].size :]
@@ -63,12 +68,43 @@ class Metric:
         return values[:, : units * weights].reshape(len(values), weights, units).transpose(2, 0, 1)
 
 
+@dataclass(frozen=True)
+class DenseMetric:
+    """A full symmetric S, for a region in which the units keep their roles."""
+
+    root: Floats
+
+    @staticmethod
+    def of(covariance: Floats) -> "DenseMetric":
+        return DenseMetric(_of(lambda values: np.sqrt(np.maximum(values, 1e-15 * values.max())), covariance))
+
+    @property
+    def covariance(self) -> Floats:
+        return self.root @ self.root
+
+    @property
+    def arrays(self) -> tuple[Floats, Floats, Floats]:
+        return np.empty((1, 0)), np.empty((0, 0, 0)), self.root
+
+    def force(self, gradients: Floats) -> float:
+        return float(np.sqrt(((gradients @ self.root) ** 2).sum(1).mean())) + 1e-150
+
+    def refitted(self, network: Network, positions: Floats, gradients: Floats) -> "DenseMetric":
+        """As for `Metric`, in the coordinates that this S whitens. Directions that no draw explored keep their S."""
+        x, g = np.linalg.solve(self.root, (positions - positions.mean(0)).T).T, gradients @ self.root
+        say = 0.2 * x.shape[1]
+        spread, force = ((v.T @ v + say * np.eye(v.shape[1])) / (len(v) + say) for v in (x, g))
+        return DenseMetric.of(self.root @ _geometric_mean(spread, force, 1e-12) @ self.root)
+
+
 def _log_scale(positions: Floats, gradients: Floats) -> Floats:
-    """log S = ½ log[F^(−½) (F^½ C F^½)^½ F^(−½)]."""
-    force = _moments(gradients)
+    return 0.5 * _of(np.log, _geometric_mean(_moments(positions), _moments(gradients), _LEAST_SPREAD))
+
+
+def _geometric_mean(spread: Floats, force: Floats, least: float) -> Floats:
+    """S² = F^(−½) (F^½ C F^½)^½ F^(−½), the geometric mean of C and F⁻¹."""
     root, inverse = _of(np.sqrt, force), _of(lambda values: values**-0.5, force)
-    middle = _of(lambda values: np.sqrt(np.maximum(values, _LEAST_SPREAD)), root @ _moments(positions) @ root)
-    return 0.5 * _of(np.log, inverse @ middle @ inverse)
+    return inverse @ _of(lambda values: np.sqrt(np.maximum(values, least)), root @ spread @ root) @ inverse
 
 
 def _moments(values: Floats) -> Floats:

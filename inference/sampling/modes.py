@@ -7,12 +7,12 @@ import numpy as np
 from hyperprior.inference.approximations.evidence import EvidenceFit
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.monte_carlo import Estimate, posterior_mean
-from hyperprior.inference.sampling.search.multistart import same_function_within, separation
+from hyperprior.inference.posterior.sameness import same_function_within, separation
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats, Ints
 
 _VISITS = 10
-_RUGGED_GAMMA = 20
+MANY_OPTIMA = 20  # From this γ on, optima abound that differ in detail, and need not be modes of the mass.
 
 
 def contenders(fits: list[EvidenceFit]) -> list[EvidenceFit]:
@@ -45,14 +45,9 @@ class Modes:
                 leaders.append(i)
         return cls([fits[i] for i in leaders], f[leaders])
 
-    @property
-    def rugged(self) -> bool:
-        """With many well-determined weights, optima abound that differ in detail and need not be modes of the mass."""
-        return bool(self.fits[0].gamma.sum() >= _RUGGED_GAMMA)
-
     def apart_from(self, draws: Draws) -> "Modes":
-        """On a rugged posterior, fits that lie within the cloud of the draws are one mode."""
-        if len(self.fits) == 1 or not self.rugged:
+        """Among `MANY_OPTIMA`, fits that lie within the cloud of the draws are one mode."""
+        if len(self.fits) == 1 or self.fits[0].gamma.sum() < MANY_OPTIMA:
             return self
         problem, beta = draws.problem, np.median(draws.beta, axis=(0, 1))
         f = problem.network.predict(draws.w[:, :: 1 + draws.w.shape[1] // 100], problem.x)
@@ -74,9 +69,16 @@ class Modes:
 
     def all_visited(self, draws: Draws) -> bool:
         """Whether every chain enters every mode again and again, so that its time there is a true weight."""
+        if len(self.fits) == 1:
+            return True
         labels = draws.statistics["mode"]
-        entries = [((labels[:, 1:] == k) & (labels[:, :-1] != k)).sum(1).min() for k in range(len(self.fits))]
-        return len(entries) == 1 or min(entries) >= _VISITS
+        for k, (fit, f) in enumerate(zip(self.fits, self.functions, strict=True)):
+            # To be nearer to this mode than to the others is not yet to be in it.
+            near = draws.problem.separations(draws.w, f, fit.gaussian.beta) < same_function_within(fit.gamma.sum())
+            for away, inside in zip(labels != k, near & (labels == k), strict=True):
+                if (np.diff(inside[away | inside].astype(int)) > 0).sum() < _VISITS:
+                    return False
+        return True
 
 
 def masses(labels: Ints, count: int = 0) -> list[Estimate]:

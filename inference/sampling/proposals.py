@@ -4,7 +4,6 @@ import numpy as np
 from scipy.special import gammaln, softmax
 
 from hyperprior.inference.approximations.evidence import EvidenceFit
-from hyperprior.inference.sampling.chains import inside_bounds
 from hyperprior.inference.sampling.kernels.jumps import DEGREES, Mixture, align_all
 from hyperprior.models.network import Network
 from hyperprior.models.problem import Problem
@@ -19,7 +18,7 @@ _LAPLACE_SHARE = 0.25
 def laplace_component(problem: Problem, fit: EvidenceFit, stiffness: Floats) -> Component:
     """An evidence fit's Gaussian in the samplers' coordinates, with variance 2/count on each log precision."""
     gaussian, hidden = fit.gaussian, problem.network.n_hidden_weights
-    mean = problem.position(gaussian.w, inside_bounds(problem, gaussian.h), stiffness)
+    mean = problem.position(gaussian.w, problem.inside_bounds(gaussian.h), stiffness)
     root = gaussian.root[:, :hidden] * np.sqrt(gaussian.alpha + stiffness)[problem.network.group[:hidden]]
     covariance = np.diag(np.concatenate([np.zeros(hidden), 2 / np.maximum(fit.counts, 1)]))
     covariance[:hidden, :hidden] = root.T @ root

@@ -4,160 +4,120 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hyperprior.inference.approximations.evidence import EvidenceFit, fit_from
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
-from hyperprior.inference.posterior.probes import Probes
-from hyperprior.inference.sampling.chains import Chains, choose_stiffness, collect, most_different, start_near
-from hyperprior.inference.sampling.convergence import Convergence, assess
-from hyperprior.inference.sampling.modes import Modes, contenders
-from hyperprior.inference.sampling.search.multistart import all_noise
-from hyperprior.inference.sampling.tempering.replicates import MOST_ERROR, LogEvidence, Tempering
-from hyperprior.inference.sampling.walker import WORK_PER_DRAW, moves_a_draw
-from hyperprior.inference.workers import Workers
-from hyperprior.models.problem import Problem
+from hyperprior.inference.sampling.attempt import Attempt, Task
+from hyperprior.inference.sampling.chains import collect
+from hyperprior.inference.sampling.log_evidence import LogEvidence
+from hyperprior.inference.sampling.modes import MANY_OPTIMA
+from hyperprior.inference.sampling.plain import PlainSampler
+from hyperprior.inference.sampling.policy import Begin, RunOn, Sampler, Terrain, next_step
+from hyperprior.inference.sampling.regions.sampler import RegionSampler
+from hyperprior.inference.sampling.search.rounds import AS_GOOD, FEWEST_FINDS, SHARP
+from hyperprior.inference.sampling.tempering.replicates import WANTED_ERROR, Tempering
+from hyperprior.inference.sampling.tempering.sampler import TemperedSampler
+from hyperprior.inference.sampling.walker import moves_a_draw
 
-_SLOW = 0.01  # With a smaller ESS for each move than this, trajectories are lengthened.
-_MOST_CARE = 8
 _MOST_TEMPERED_GAMMA = 120  # With more well-determined weights, no ladder that the budget affords is ever crossed.
-_KEPT_PER_CHAIN = 2000
-_FAR_FROM_MIXED = 1.1  # An R-hat above this says that the draws so far are still warm-up.
-_WANTED_ERROR, _FAIR_ERROR = 0.035, 0.1  # Of the log evidence: aimed at, and settled for if that is costly.
+_MOST_BRIDGED_WEIGHTS = 130
 
-
-@dataclass(frozen=True)
-class Budget:
-    """Draws are for each chain, after warm-up."""
-
-    chains: int
-    draws: int
-    max_draws: int
-
-    @property
-    def kept(self) -> int:
-        return max(_KEPT_PER_CHAIN, self.draws)
-
-    def share_spent(self, tempering: Tempering) -> float:
-        return tempering.work / (WORK_PER_DRAW * self.max_draws)
+AnySampler = PlainSampler | RegionSampler | TemperedSampler
 
 
 @dataclass(frozen=True)
 class Reference:
-    draws: Draws
-    convergence: Convergence
-    modes: Modes
-    fits: list[EvidenceFit]  # Every fit that may hold mass.
-    sampler: str  # "hmc", "tempering" or "saved"
-    spent: int  # Draws for each chain, discarded ones included.
-    tempering: Tempering | None = None
-
-    def with_reason(self, reason: str) -> "Reference":
-        return replace(self, convergence=replace(self.convergence, reasons=[*self.convergence.reasons, reason]))
+    task: Task
+    kept: Attempt
+    tried: dict[Sampler, tuple[AnySampler, Attempt]]
+    search_doubts: list[str]
 
 
-def sample_reference(
-    problem: Problem, fits: list[EvidenceFit], probes: Probes, budget: Budget, workers: Workers
-) -> Reference:
-    """Start chains at the most different good fits and double the run, or temper if they cannot weigh the modes."""
-    problem.require_proper()
-    fits = _with_all_noise(problem, fits, workers)
-    found = Modes.among(problem, fits)
-    starts = []
-    for index, fit in enumerate(most_different(problem, fits, budget.chains)):
-        stiffness = choose_stiffness(problem, fit)
-        starts.append((stiffness, start_near(problem, fit, stiffness, workers.rng("start", index))))
-
-    chains, reach, care, length = Chains(problem, starts, workers), 1.0, 1.0, budget.draws
-    while True:
-        chains.extend(length, reach, care)
-        workers.progress("Checking convergence", None)
-        draws = chains.draws(budget.kept)
-        modes = found.apart_from(draws)
-        draws = modes.label(draws)
-        convergence = assess(draws, probes)
-        reference = Reference(draws, convergence, modes, fits, "hmc", chains.spent)
-        length = min(chains.spent, budget.max_draws - chains.spent)
-
-        unweighed = not modes.all_visited(draws)
-        overdue = 4 * chains.spent >= budget.max_draws
-        stuck = overdue and convergence.chains_differ
-        # Among many local optima a chain may only need time to leave its own, and tempering is dear.
-        if stuck or (unweighed and (not modes.rugged or convergence.certified or length <= 0)):
-            reference = replace(reference, draws=found.label(draws), modes=found) if stuck else reference
-            return _temper(reference, probes, budget, workers)
-        # Where moves are too dear to lengthen, four times the draws will not bring R-hat from there to 1.01.
-        hopeless = overdue and convergence.r_hat > _FAR_FROM_MIXED and moves_a_draw(problem) == 1
-        if convergence.certified or hopeless or length <= 0:
-            return reference
-        if convergence.ess_bulk < _SLOW * draws.statistics["transitions"].sum():
-            reach *= 2
-        smaller_steps = convergence.divergences_matter and care < _MOST_CARE
-        care *= 2 if smaller_steps else 1
-        if (smaller_steps or convergence.r_hat > _FAR_FROM_MIXED) and length >= budget.draws:
-            chains.discard()
-
-
-def _temper(plain: Reference, probes: Probes, budget: Budget, workers: Workers) -> Reference:
-    """Draws from chains that really move between modes, so nothing is pooled or resampled."""
-    if plain.fits[0].gamma.sum() > _MOST_TEMPERED_GAMMA:
-        return plain.with_reason(
-            "The net can fit these data in several ways, and has too many well-determined weights for tempering to "
-            "weigh them."
-        )
-    tempering = Tempering(plain.draws, plain.fits, plain.modes, workers, for_draws=True)
-    affordable = 0.1 * WORK_PER_DRAW * budget.max_draws / tempering.work_a_scan
-    scans = int(np.clip(affordable, 64, 1.25 * budget.draws))
-    while True:
-        tempering.extend("Weighing the modes by tempering", scans)
-        draws = plain.modes.label(collect(plain.draws.problem, tempering.chains(), budget.kept, workers))
-        convergence = assess(draws, probes, draws.statistics["mode"])
-        convergence = replace(convergence, reasons=convergence.reasons + tempering.flow_complaint())
-        spent, scans = budget.share_spent(tempering), tempering.scans // 2
-        hopeless = spent > 0.2 and convergence.r_hat > 1.5
-        if convergence.certified or hopeless or 1.5 * spent > 1:
-            break
-    if convergence.r_hat < _FAR_FROM_MIXED:
-        return Reference(draws, convergence, plain.modes, plain.fits, "tempering", tempering.scans, tempering)
-    return replace(plain, tempering=tempering).with_reason(
-        "The net can fit these data in several ways, and tempering could not weigh them within its budget "
-        f"(R-hat {convergence.r_hat:.2f} after {tempering.scans:,} scans)."
+def terrain_of(task: Task) -> Terrain:
+    problem, best = task.problem, task.fits[0]
+    gamma = float(best.gamma.sum())
+    return Terrain(
+        rugged=task.search.rugged,
+        sharp=-best.occam > SHARP,
+        many_optima=gamma >= MANY_OPTIMA,
+        bridgeable=0 < problem.network.n_hidden_weights <= _MOST_BRIDGED_WEIGHTS,
+        temperable=gamma <= _MOST_TEMPERED_GAMMA,
+        dear=moves_a_draw(problem) == 1,
     )
 
 
-def resume_reference(draws: Draws, fits: list[EvidenceFit], probes: Probes, workers: Workers) -> Reference:
-    """Saved draws, with what `estimate_log_evidence` needs to know of them."""
-    fits = _with_all_noise(draws.problem, fits, workers)
-    modes = Modes.among(draws.problem, fits).apart_from(draws)
-    return Reference(modes.label(draws), assess(draws, probes), modes, fits, "saved", 0)
+def sample_reference(task: Task) -> Reference:
+    """Do what the policy says until it says to stop."""
+    task.problem.require_proper()
+    terrain = terrain_of(task)
+    tried: dict[Sampler, tuple[AnySampler, Attempt]] = {}
+    while isinstance(step := next_step(terrain, [attempt.look for _, attempt in tried.values()]), Begin | RunOn):
+        if isinstance(step, RunOn):
+            sampler = next(reversed(tried.values()))[0]
+            sampler.run_on(step)
+        elif step.sampler is Sampler.TEMPERING:
+            sampler = TemperedSampler(task, tried[Sampler.CHAINS][1])
+        else:
+            sampler = RegionSampler(task) if step.sampler is Sampler.REGIONS else PlainSampler(task)
+        attempt = sampler.attempt()
+        tried[attempt.look.sampler] = sampler, attempt
+    kept = tried[step.keep][1]
+    doubts = _search_doubts(task, kept)
+    failures = [
+        f"{name} could not weigh the fits within its budget."
+        for other, name in ((Sampler.TEMPERING, "Tempering"), (Sampler.REGIONS, "Bridge sampling"))
+        if other in tried and other != step.keep and not kept.convergence.certified
+    ]
+    ensemble = replace(kept.ensemble, complete=kept.ensemble.complete and not doubts)
+    kept = replace(kept, convergence=kept.convergence.with_reason(*doubts, *failures), ensemble=ensemble)
+    return Reference(task, kept, tried, doubts)
 
 
-def _with_all_noise(problem: Problem, fits: list[EvidenceFit], workers: Workers) -> list[EvidenceFit]:
-    return contenders([*fits, fit_from(problem, all_noise(problem), workers)])
+def _search_doubts(task: Task, attempt: Attempt) -> list[str]:
+    """Chains that share one search prove nothing about it."""
+    search, remedy = task.search, "A larger --max-draws searches for longer."
+    if search.rugged and max(fit.log_evidence for fit in attempt.modes) > search.fits[0].log_evidence + AS_GOOD:
+        return [f"The chains found a better fit than any search did, so there may be more. {remedy}"]
+    if search.settled:
+        return []
+    if not search.stalled:
+        return [f"The searches were still finding better fits when their budget ran out. {remedy}"]
+    return [f"The best fit was found by {search.finds} of {len(search.ends)} searches; {FEWEST_FINDS} must. {remedy}"]
 
 
-def estimate_log_evidence(
-    reference: Reference, budget: Budget, workers: Workers, wanted_error: float = _WANTED_ERROR
-) -> LogEvidence:
-    """Temper until the error of log P(D) is small, or cannot become so within the budget."""
-    tempering = reference.tempering
-    if tempering is None:
-        tempering = Tempering(reference.draws, reference.fits, reference.modes, workers, for_draws=False)
-    while True:
-        if tempering.scans:
-            evidence, spent = tempering.log_evidence(), budget.share_spent(tempering)
-            allowed = max(wanted_error, _FAIR_ERROR) if spent > 0.15 else wanted_error
-            enough = evidence.se <= allowed and not tempering.flow_complaint()
-            hopeless = spent > 0.25 and evidence.se * np.sqrt(spent) > 3 * MOST_ERROR
-            if enough or hopeless or spent > 0.85:
-                break
-        tempering.extend("Estimating the log evidence")
-    if evidence.certified and reference.convergence.certified and reference.sampler != "tempering":
-        # Tempering has sampled the posterior a second way, so the two can check each other.
-        other = collect(reference.draws.problem, tempering.chains(), budget.kept, workers)
-        if name := _disagreement(reference.draws, other):
-            reason = f"The plain chains and tempering disagree about the posterior mean of log {name}."
-            return replace(evidence, reasons=[reason], contradicts_draws=True)
-    return evidence
+def estimate_log_evidence(reference: Reference, wanted_error: float = WANTED_ERROR) -> LogEvidence:
+    """By bridges where the fit is sharp and its units keep their roles, and else along a tempering ladder."""
+    task, kept, terrain, tried = reference.task, reference.kept, terrain_of(reference.task), dict(reference.tried)
+    if terrain.sharp and terrain.bridgeable and kept.look.sampler is Sampler.CHAINS and Sampler.REGIONS not in tried:
+        regions = RegionSampler(task)
+        look = (attempt := regions.attempt()).look
+        while isinstance(step := next_step(terrain, [look]), RunOn):
+            regions.run_on(step)
+            look = (attempt := regions.attempt()).look
+        tried[Sampler.REGIONS] = regions, attempt
+
+    found, second, floor = None, None, -np.inf
+    for sampler, attempt in tried.values():
+        if isinstance(sampler, RegionSampler):
+            bridged = sampler.log_evidence(attempt)
+            floor = bridged.floor
+            if bridged.certified or attempt.look.sampler == kept.look.sampler:
+                found, second = bridged, attempt.draws
+    if found is None:
+        tempering = next((own.tempering for own, _ in tried.values() if isinstance(own, TemperedSampler)), None)
+        tempering = tempering or Tempering(kept.draws, task.fits, kept.modes, task.workers, for_draws=False)
+        found = tempering.estimate(task.budget.work, wanted_error)
+        if found.value + 4 * found.se < floor:
+            found = found.doubted("Tempering has missed mass that importance sampling finds.")
+        if found.certified:
+            second = collect(task.problem, tempering.chains(), task.budget.kept, task.workers)
+    found = replace(found, floor=max(found.floor, floor))
+    if reference.search_doubts:
+        found = found.doubted("The search has not settled, so a fit that holds more may exist.")
+    # Where the posterior has been sampled a second way, the two check each other.
+    if second and found.certified and kept.convergence.certified and (name := _disagreement(kept.draws, second)):
+        reason = f"Two ways of sampling disagree about the posterior mean of log {name}."
+        return replace(found.doubted(reason), contradicts_draws=True)
+    return found
 
 
 def _disagreement(draws: Draws, other: Draws) -> str | None:

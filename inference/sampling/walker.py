@@ -1,23 +1,30 @@
 """One chain of Hamiltonian moves, and how it tunes itself."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from hyperprior.inference.journal import Journal
 from hyperprior.inference.sampling.kernels.hamiltonian import STATISTICS, Rungs, walk
-from hyperprior.inference.sampling.metric import Metric
+from hyperprior.inference.sampling.kernels.jumps import Mixture
+from hyperprior.inference.sampling.metric import DenseMetric, Metric
+from hyperprior.inference.sampling.proposals import build_mixture
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 WORK_PER_DRAW = 1e8  # The most that a draw may cost, in the multiply-adds of `Problem.gradient_work`.
-_FEWEST_LEAPS, _MOST_LEAPS = 48, 2048  # What that limit is held between.
-_MOST_MOVES, _USUAL_LEAPS = 4, 100
-_DURATION = 4.0  # Of the longest trajectory, in scaled units. By trial: the ESS a gradient is flat from 2 to 8.
-_WINDOWS = ((25, 8), (40, 16), (60, 32), (125, _MOST_LEAPS))  # Of warm-up: moves, and the most leaps in each.
+_FEWEST_LEAPFROGS, _MOST_LEAPFROGS = 48, 2048  # What that limit is held between.
+_MOST_MOVES, _USUAL_LEAPFROGS = 4, 100
+_DURATION = 4.0  # Of the longest trajectory, in scaled units. The ESS a gradient is flat from 2 to 8.
+_WINDOWS = ((25, 8), (40, 16), (60, 32), (125, _MOST_LEAPFROGS))  # Of warm-up: moves, and the most steps in each.
 _USUAL_ACCEPTANCE = 0.82  # Of the bold, careful and tiny steps together.
 _RETRY = 0.5
+
+OnProgress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
@@ -26,55 +33,97 @@ class Stretch:
     statistics: dict[str, Any]
 
 
-def _leaps_a_draw(problem: Problem) -> int:
-    return int(min(WORK_PER_DRAW / problem.gradient_work, _MOST_LEAPS))
+@dataclass(frozen=True)
+class Tuning:
+    length_factor: float = 1.0  # Lengthens the trajectories.
+    step_divisor: float = 1.0
+
+
+def _leapfrogs_a_draw(problem: Problem) -> int:
+    return int(min(WORK_PER_DRAW / problem.gradient_work, _MOST_LEAPFROGS))
 
 
 def moves_a_draw(problem: Problem) -> int:
     """Several short moves forget more than one long one, since each draws a new energy."""
-    return int(np.clip(_leaps_a_draw(problem) // _USUAL_LEAPS, 1, _MOST_MOVES))
+    return int(np.clip(_leapfrogs_a_draw(problem) // _USUAL_LEAPFROGS, 1, _MOST_MOVES))
 
 
 class Walker:
-    """Scales and steps change between stretches and never within one, so every stretch is an exact chain."""
+    """Only `retune` changes the moves, so the stretches between two calls of it are one exact chain."""
 
-    def __init__(self, problem: Problem, stiffness: Floats, start: Floats, rng: np.random.Generator) -> None:
-        self._problem, self._target, self._state, self._rng = problem, problem.target(stiffness), start.copy(), rng
-        self._metric, self._steps = Metric.identity(problem.network, len(start)), np.array([1e-2, 5e-3])
-        self._most_leaps = max(_FEWEST_LEAPS, _leaps_a_draw(problem) // moves_a_draw(problem))
+    def __init__(
+        self,
+        problem: Problem,
+        stiffness: Floats,
+        start: Floats,
+        rng: np.random.Generator,
+        journal: Journal,
+        covariance: Floats | None = None,
+        tuning: Tuning | None = None,
+    ) -> None:
+        """A `covariance` says that the units will keep their roles, and is the first guess at a dense metric."""
+        self._problem, self.stiffness, self.state, self._rng = problem, stiffness, start.copy(), rng
+        self._target, self._journal = problem.target(stiffness), journal
+        self.metric: Metric | DenseMetric = (
+            Metric.identity(problem.network, len(start)) if covariance is None else DenseMetric.of(covariance)
+        )
+        self._steps = np.array([1e-2, 5e-3]) * (1 if covariance is None else 5)
+        self._most_leapfrogs = max(_FEWEST_LEAPFROGS, _leapfrogs_a_draw(problem) // moves_a_draw(problem))
+        self._tuning, self._last, self.gradients = tuning or Tuning(), (start[:0], start[:0], 0.0), 0
+        self.confine(build_mixture(problem.network, [], np.empty(0), rng), 0)
 
-    def draw(self, count: int, reach: float, care: float, on_progress: Callable[[float], None]) -> Stretch:
-        """`reach` lengthens the trajectories and `care` divides the steps. `on_progress` is told the share done."""
-        if self._metric.departures is None:
-            self._warm_up(lambda _: on_progress(0))
-        positions, gradients, values = self._walk(count, self._steps / care, reach, _MOST_LEAPS, 0.0, on_progress)
-        statistics = dict(zip(STATISTICS, values.T, strict=True))
-        self._rescale(positions, gradients)
-        if care == 1:  # Curvature drifts, so a whole stretch knows better than the end of warm-up.
-            self._steps *= np.exp(1.5 * (statistics["acceptance_rate"].mean() - _USUAL_ACCEPTANCE))
-        return Stretch(positions, statistics | {"diverging": values[:, 0] > 0, "n_steps": values[:, 3].astype(int)})
+    def confine(self, mixture: Mixture, cell: int) -> None:
+        """Refuse moves that leave this cell of the mixture."""
+        self._cell = mixture, cell
 
-    def _warm_up(self, on_progress: Callable[[float], None]) -> None:
-        longer = (1 + moves_a_draw(self._problem)) // 2
+    def twin(self, start: Floats, rng: np.random.Generator) -> "Walker":
+        """Another chain, tuned alike."""
+        other = copy.copy(self)
+        other._target, other._steps = self._problem.target(self.stiffness), self._steps.copy()
+        other.state, other._rng, other.gradients = start.copy(), rng, 0
+        return other
+
+    def warm_up(self, on_progress: OnProgress) -> None:
+        longer = 1 if isinstance(self.metric, DenseMetric) else (1 + moves_a_draw(self._problem)) // 2
         for moves, most in _WINDOWS:
-            positions, gradients, _ = self._walk(longer * moves, self._steps, 1.0, most, 30 / moves, on_progress)
+            positions, gradients, _ = self._walk(longer * moves, self._steps, most, 30 / moves, on_progress)
             self._rescale(positions[moves // 3 :], gradients[moves // 3 :])
         for moves in (30, 80):
-            self._walk(longer * moves, self._steps, 1.0, _MOST_LEAPS, 8 / moves, on_progress)
+            self._walk(longer * moves, self._steps, _MOST_LEAPFROGS, 8 / moves, on_progress)
 
-    def _walk(
-        self, moves: int, steps: Floats, reach: float, most: int, rate: float, on_progress: Callable[[float], None]
-    ) -> tuple[Floats, ...]:
+    def draw(self, moves: int, on_progress: OnProgress) -> Stretch:
+        """`on_progress` is told the share done."""
+        steps = self._steps / self._tuning.step_divisor
+        positions, gradients, values = self._walk(moves, steps, _MOST_LEAPFROGS, 0.0, on_progress)
+        statistics = dict(zip(STATISTICS, values.T, strict=True))
+        self._last = positions, gradients, statistics["acceptance_rate"].mean()
+        counts = {name: statistics[name].astype(int) for name in ("divergences", "n_steps")}
+        return Stretch(positions, statistics | counts | {"diverging": statistics["diverging"] > 0})
+
+    def retune(self, tuning: Tuning) -> None:
+        """Learn from the last stretch. Curvature drifts, so that knows better than the end of warm-up."""
+        positions, gradients, acceptance = self._last
+        self._rescale(positions, gradients)
+        if self._tuning.step_divisor == 1:
+            self._steps *= np.exp(1.5 * (acceptance - _USUAL_ACCEPTANCE))
+        self._tuning = tuning
+
+    def _walk(self, moves: int, steps: Floats, most: int, rate: float, on_progress: OnProgress) -> tuple[Floats, ...]:
         """With a learning rate, `steps` is tuned in place."""
-        leaps = np.clip([_DURATION * reach / steps.mean()], 2, min(most, self._most_leaps)).astype(np.int64)
-        metric = self._metric.scales[None], self._metric.blocks.T.copy()
-        rungs = Rungs(np.ones(1), steps[None], leaps, *metric, np.empty(0), np.empty(0), _RETRY)
-        piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leaps[0] * self._problem.gradient_work))), []
+        duration = _DURATION * self._tuning.length_factor
+        leapfrogs = np.clip([duration / steps.mean()], 2, min(most, self._most_leapfrogs)).astype(np.int64)
+        rungs = Rungs(np.ones(1), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), _RETRY)
+        piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leapfrogs[0] * self._problem.gradient_work))), []
         for done in range(0, moves, piece):
             on_progress(done / moves)
-            pieces.append(walk(self._target, rungs, self._state, min(piece, moves - done), self._rng, rate))
-        return tuple(np.concatenate(parts) for parts in zip(*pieces, strict=True))
+            work = partial(
+                walk, self._target, rungs, *self._cell, self.state, min(piece, moves - done), self._rng, rate
+            )
+            pieces.append(self._journal.piece(work, self._rng, self.state, steps))
+        positions, gradients, values = (np.concatenate(parts) for parts in zip(*pieces, strict=True))
+        self.gradients += moves + int(values[:, STATISTICS.index("n_steps")].sum())
+        return positions, gradients, values
 
     def _rescale(self, positions: Floats, gradients: Floats) -> None:
-        before, self._metric = self._metric, self._metric.refitted(self._problem.network, positions, gradients)
-        self._steps *= before.force(gradients) / self._metric.force(gradients)
+        before, self.metric = self.metric, self.metric.refitted(self._problem.network, positions, gradients)
+        self._steps *= before.force(gradients) / self.metric.force(gradients)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from hyperprior.inference.approximations.evidence import EvidenceFit, fit_evidence
+from hyperprior.inference.approximations.optimise import Start
 from hyperprior.inference.diagnosis.sensitivity import reweight
 from hyperprior.inference.posterior.monte_carlo import Estimate, posterior_mean
 from hyperprior.inference.run import Run
 from hyperprior.inference.sampling.chains import choose_stiffness
-from hyperprior.inference.sampling.search.multistart import Start
 from hyperprior.inference.selection.held_out import cross_validate_alpha, leave_one_out
 from hyperprior.inference.selection.sequential import sequence
 from hyperprior.inference.workers import Workers

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyperprior.inference.approximations.evidence import rough_fits
 from hyperprior.inference.approximations.laplace import marginalise
 from hyperprior.inference.posterior.monte_carlo import Estimate
 from hyperprior.inference.posterior.probes import Probes
-from hyperprior.inference.sampling.reference import Budget, estimate_log_evidence, sample_reference
+from hyperprior.inference.sampling.attempt import Budget, Task
+from hyperprior.inference.sampling.convergence import ROUGH_RHAT
+from hyperprior.inference.sampling.reference import estimate_log_evidence, sample_reference
+from hyperprior.inference.sampling.search.rounds import search
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import Hyperprior
 from hyperprior.models.linear import Diagonalised
@@ -16,7 +18,7 @@ from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats, Ints
 
 _SHARES = (1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4)
-_ROUGH_BUDGET = Budget(chains=2, draws=300, max_draws=300)
+_ROUGH_BUDGET = Budget(chains=2, draws=300, max_draws=1200)
 _ROUGH_ERROR, _WORST_ERROR = 0.3, 2.0
 _GRID_WORK = 1e8
 
@@ -40,16 +42,17 @@ def sequence(problem: Problem, order: Ints, whole: Estimate, probes: Probes, wor
         values = [_linear_log_evidence(problem.on_rows(order[:end]), grids) for end in ends]
         return Sequence(ends, np.array(values), np.zeros(len(ends)))
 
-    def of_first(end: int) -> Estimate:
+    def of_first(end: int) -> Estimate | None:
         workers.progress(f"Estimating the evidence of the first {end} rows", None)
         part, own = problem.on_rows(order[:end]), workers.alone()
-        reference = sample_reference(part, rough_fits(part, 4, own), probes, _ROUGH_BUDGET, own)
-        found = estimate_log_evidence(reference, _ROUGH_BUDGET, own, _ROUGH_ERROR)
-        return Estimate(found.value, found.se)
+        reference = sample_reference(Task(part, search(part, 4, own, 1.0), probes, _ROUGH_BUDGET, own))
+        found = estimate_log_evidence(reference, _ROUGH_ERROR)
+        sound = not found.doubts and found.se <= _WORST_ERROR and reference.kept.convergence.r_hat < ROUGH_RHAT
+        return Estimate(found.value, found.se) if sound else None
 
     ends = np.unique([end for share in _SHARES if 2 <= (end := round(share * rows)) < rows]).astype(int)
-    # Where there are few rows for the weights, tempering may not settle. That stretch then joins the next.
-    found = {end: each for end, each in zip(ends, workers.map(of_first, ends), strict=True) if each.se <= _WORST_ERROR}
+    # A short run may not settle, above all with few rows for the weights. That stretch then joins the next.
+    found = {end: each for end, each in zip(ends, workers.map(of_first, ends), strict=True) if each}
     values, errors = np.array([(each.value, each.se) for each in (*found.values(), whole)]).T
     return Sequence(np.array([*found, rows]), values, errors)
 

@@ -9,12 +9,17 @@ from hyperprior.models.kernels.linalg import add_multiple, assign, dot, fill, fi
 from hyperprior.models.kernels.target import Target, log_density
 from hyperprior.models.types import Floats
 
-_MEMORY = 8
+_STRIDE, _PATIENCE = 20, 8
 
 
 @entry
-def climb(target: Target, position: Floats, steps: int) -> float:
-    """Move `position` uphill in place, and return its log density."""
+def climb(
+    target: Target, position: Floats, steps: int, memory: int, tolerance: float, goal: float
+) -> tuple[float, int]:
+    """Move `position` uphill in place, until a step promises under `tolerance` or the `goal` is out of reach.
+
+    Returns its log density, and the steps taken.
+    """
     size = len(position)
     gradient, trial, trial_gradient, direction = (
         np.empty(size),
@@ -22,28 +27,33 @@ def climb(target: Target, position: Floats, steps: int) -> float:
         np.empty(size),
         np.empty(size),
     )
-    moves, changes = np.zeros((_MEMORY, size)), np.zeros((_MEMORY, size))
-    curvatures, shares = np.zeros(_MEMORY), np.zeros(_MEMORY)
+    moves, changes = np.zeros((memory, size)), np.zeros((memory, size))
+    curvatures, shares = np.zeros(memory), np.zeros(memory)
     prior, likelihood = log_density(target, position, 1.0, gradient, YES)
     value = prior + likelihood
     if not finite(value):
-        return -math.inf
+        return -math.inf, 0
     stored, scale = 0, 1.0 / (1.0 + math.sqrt(dot(gradient, gradient)))
-    for _ in range(steps):
+    taken, earlier = 0, value
+    for taken in range(1, steps + 1):
+        if taken % _STRIDE == 0:
+            if value + _PATIENCE * (value - earlier) < goal:
+                break
+            earlier = value
         assign(trial, gradient)
-        oldest = max(0, stored - _MEMORY)
+        oldest = max(0, stored - memory)
         for age in range(stored - 1, oldest - 1, -1):
-            k = age % _MEMORY
+            k = age % memory
             shares[k] = dot(moves[k], trial) / curvatures[k]
             add_multiple(trial, -shares[k], changes[k])
         fill(direction, 0.0)
         add_multiple(direction, scale, trial)
         for age in range(oldest, stored):
-            k = age % _MEMORY
+            k = age % memory
             add_multiple(direction, shares[k] - dot(changes[k], direction) / curvatures[k], moves[k])
 
         promised, length = dot(gradient, direction), 1.0
-        if not promised > 1e-7:
+        if not promised > tolerance:
             break
         while True:
             assign(trial, position)
@@ -53,11 +63,11 @@ def climb(target: Target, position: Floats, steps: int) -> float:
                 break
             length *= 0.3
             if length < 1e-8:
-                return value
+                return value, taken
 
         curvature = length * (promised - dot(trial_gradient, direction))
         if curvature > 0.0:
-            k = stored % _MEMORY
+            k = stored % memory
             for i in range(size):
                 moves[k, i], changes[k, i] = length * direction[i], gradient[i] - trial_gradient[i]
             curvatures[k], scale = curvature, curvature / dot(changes[k], changes[k])
@@ -67,4 +77,4 @@ def climb(target: Target, position: Floats, steps: int) -> float:
         value = prior + likelihood
         assign(position, trial)
         assign(gradient, trial_gradient)
-    return value
+    return value, taken

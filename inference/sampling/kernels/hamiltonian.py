@@ -13,14 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hyperprior.models.kernels.jit import YES, entry, kernel
+from hyperprior.inference.sampling.kernels.jumps import Mixture, cell_of
+from hyperprior.models.kernels.jit import NO, YES, entry, kernel
 from hyperprior.models.kernels.linalg import add_multiple, assign, dot, finite
 from hyperprior.models.kernels.precision import LOG_2PI, constrain
 from hyperprior.models.kernels.target import Target, log_density
 from hyperprior.models.types import Floats, Ints
 
 TINIEST = 0.15  # Of the careful step.
-STATISTICS = ("diverging", "acceptance_rate", "step_size", "n_steps", "energy", "lp")
+# `diverging` is a trajectory that blew up. `divergences` is one that did so again when run with small steps.
+STATISTICS = ("diverging", "divergences", "acceptance_rate", "step_size", "n_steps", "energy", "lp")
 _TARGET_ACCEPT = (0.7, 0.93)
 _TINY_STEP_SHARE = 0.1
 _DIVERGENCE = -1000.0
@@ -30,9 +32,10 @@ _POSITION, _MOMENTUM, _GRADIENT, _FIRST_MOMENTUM, _FIRST_GRADIENT, _SCALED, WORK
 class Rungs(NamedTuple):
     powers: Floats
     steps: Floats  # (rung, 2): a bold step and a careful one.
-    leaps: Ints  # The most leapfrog steps in a trajectory.
+    leapfrogs: Ints  # The most leapfrog steps in a trajectory.
     scales: Floats  # (rung, coordinate).
     blocks: Floats  # (weight, weight, unit). For the weights into first-layer units, these replace `scales`.
+    dense: Floats  # If it has lines, this matrix replaces both.
     centre: Floats  # The base's Gaussian on u. Empty for a plain chain.
     spread: Floats
     retry: float = TINIEST  # A divergence counts if it recurs at this share of the careful step.
@@ -57,6 +60,10 @@ def tempered(
 
 @kernel
 def _scale(rungs: Rungs, rung: int, values: Floats, out: Floats) -> None:
+    if len(rungs.dense):
+        for i in range(len(out)):
+            out[i] = dot(rungs.dense[i], values)
+        return
     weights, _, units = rungs.blocks.shape
     for i in range(len(out)):
         out[i] = rungs.scales[rung, i] * values[i] if i >= weights * units else 0.0
@@ -70,7 +77,7 @@ def _scale(rungs: Rungs, rung: int, values: Floats, out: Floats) -> None:
 
 @kernel
 def _trajectory(
-    target: Target, rungs: Rungs, rung: int, step: float, leaps: int, state: Floats, work: Floats, start: float
+    target: Target, rungs: Rungs, rung: int, step: float, leapfrogs: int, state: Floats, work: Floats, start: float
 ) -> tuple[float, float, float]:
     """Leapfrog from `state`, whose Hamiltonian is −`start`. Returns the log acceptance ratio, log density and V."""
     position, momentum, gradient, scaled = work[_POSITION], work[_MOMENTUM], work[_GRADIENT], work[_SCALED]
@@ -79,14 +86,14 @@ def _trajectory(
     _scale(rungs, rung, work[_FIRST_GRADIENT], scaled)
     add_multiple(momentum, 0.5 * step, scaled)
     density = energy = 0.0
-    for leap in range(leaps):
+    for taken in range(leapfrogs):
         _scale(rungs, rung, momentum, scaled)
         add_multiple(position, step, scaled)
         density, energy = tempered(target, rungs, rungs.powers[rung], position, gradient, YES)
         if not finite(density):
             break
         _scale(rungs, rung, gradient, scaled)
-        add_multiple(momentum, step if leap < leaps - 1 else 0.5 * step, scaled)
+        add_multiple(momentum, step if taken < leapfrogs - 1 else 0.5 * step, scaled)
     gain = density - 0.5 * dot(momentum, momentum) - start
     return gain if finite(gain) else -math.inf, density, energy
 
@@ -94,7 +101,7 @@ def _trajectory(
 @entry
 def move(
     target: Target, rungs: Rungs, rung: int, state: Floats, work: Floats, rng: Any, learning_rate: float
-) -> tuple[float, tuple[float, float, float, float, float, float]]:
+) -> tuple[float, tuple[float, float, float, float, float, float, float]]:
     """One move of `state`. Returns its V and the `STATISTICS`.
 
     Modes differ in width, so steps do too. The bold one is tuned to suit most of the mass and the careful one
@@ -103,13 +110,13 @@ def move(
     kind, tiny = int(rng.random() < 0.4), rng.random() < _TINY_STEP_SHARE
     careful = rungs.steps[rung, 1]
     step = careful * TINIEST ** rng.random() if tiny else rungs.steps[rung, kind] * (0.7 + 0.5 * rng.random())
-    leaps = 1 + int(rungs.leaps[rung] * (0.3 + 0.7 * rng.random()))
+    leapfrogs = 1 + int(rungs.leapfrogs[rung] * (0.3 + 0.7 * rng.random()))
     for i in range(len(state)):
         work[_FIRST_MOMENTUM, i] = rng.standard_normal()
     density, energy = tempered(target, rungs, rungs.powers[rung], state, work[_FIRST_GRADIENT], YES)
     start = density - 0.5 * dot(work[_FIRST_MOMENTUM], work[_FIRST_MOMENTUM])
-    gain, new_density, new_energy = _trajectory(target, rungs, rung, step, leaps, state, work, start)
-    acceptance, diverged = math.exp(min(gain, 0.0)), False
+    gain, new_density, new_energy = _trajectory(target, rungs, rung, step, leapfrogs, state, work, start)
+    acceptance, persists = math.exp(min(gain, 0.0)), False
     if not tiny:
         rungs.steps[rung, kind] *= math.exp(learning_rate * (acceptance - _TARGET_ACCEPT[kind]))
     if math.log(rng.random()) < gain:
@@ -117,21 +124,35 @@ def move(
         density, energy, start = new_density, new_energy, start + gain
     elif gain < _DIVERGENCE and rung == len(rungs.powers) - 1 and learning_rate == 0.0:
         smaller = min(rungs.retry * careful, step)
-        diverged = _trajectory(target, rungs, rung, smaller, 2 * leaps, state, work, start)[0] < _DIVERGENCE
-    return energy, (1.0 * diverged, acceptance, step, 1.0 * leaps, -start, density)
+        again = math.ceil(leapfrogs * step / smaller)  # As far as the first try was to go.
+        persists = _trajectory(target, rungs, rung, smaller, again, state, work, start)[0] < _DIVERGENCE
+    return energy, (1.0 * (gain < _DIVERGENCE), 1.0 * persists, acceptance, step, 1.0 * leapfrogs, -start, density)
 
 
 @entry
 def walk(
-    target: Target, rungs: Rungs, state: Floats, moves: int, rng: Any, learning_rate: float
+    target: Target, rungs: Rungs, cells: Mixture, cell: int, state: Floats, moves: int, rng: Any, learning_rate: float
 ) -> tuple[Floats, Floats, Floats]:
-    """Move a plain chain on. Returns, for each move, the new position, the old gradient, and the `STATISTICS`."""
+    """Move a plain chain on. Returns, for each move, the new position, the old gradient, and the `STATISTICS`.
+
+    A move from inside the `cell` to outside is undone, which leaves the posterior within the cell invariant.
+    """
+    sizes, before = target.collapsed.net.sizes, state.copy()
+    inside, density = cell_of(sizes, cells, state, before) == cell, math.nan
     positions, gradients = np.empty((moves, len(state))), np.empty((moves, len(state)))
     work, statistics = np.empty((WORK_LINES, len(state))), np.empty((moves, len(STATISTICS)))
     for index in range(moves):
+        assign(before, state)
         values = move(target, rungs, len(rungs.powers) - 1, state, work, rng, learning_rate)[1]
         for i in range(len(values)):
             statistics[index, i] = values[i]
+        if cell_of(sizes, cells, state, work[_SCALED]) == cell:
+            inside, density = True, values[-1]
+        elif inside:
+            assign(state, before)
+            if not finite(density):
+                density = tempered(target, rungs, 1.0, state, work[_SCALED], NO)[0]
+            statistics[index, -1] = density
         assign(positions[index], state)
         assign(gradients[index], work[_FIRST_GRADIENT])
     return positions, gradients, statistics

@@ -6,7 +6,7 @@ position) is then exactly the density of proposing that function, whatever its l
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,7 +64,7 @@ def align(sizes: Ints, mixture: Mixture, k: int, position: Floats) -> bool:
 
 
 @kernel
-def _log_component(mixture: Mixture, k: int, aligned: Floats) -> float:
+def log_component(mixture: Mixture, k: int, aligned: Floats) -> float:
     """log(weight × t density). Destroys `aligned`."""
     for i in range(len(aligned)):
         aligned[i] -= mixture.means[k, i]
@@ -80,19 +80,50 @@ def log_proposal(sizes: Ints, mixture: Mixture, position: Floats, scratch: Float
     for k in range(len(mixture.means)):
         assign(scratch, position)
         align(sizes, mixture, k, scratch)
-        total = np.logaddexp(total, _log_component(mixture, k, scratch))
+        total = np.logaddexp(total, log_component(mixture, k, scratch))
     return total
 
 
 @kernel
-def propose(sizes: Ints, mixture: Mixture, uniform: float, noise: Floats, out: Floats) -> bool:
-    """Turn a uniform and a standard multivariate t into a proposal. False means that there is none."""
-    k = 0
-    while k + 1 < len(mixture.means) and mixture.cumulative[k] < uniform:
-        k += 1
+def cell_of(sizes: Ints, mixture: Mixture, position: Floats, scratch: Floats) -> int:
+    """The component that is highest at `position`."""
+    cell, highest = 0, -math.inf
+    if len(mixture.means) < 2:
+        return cell
+    for k in range(len(mixture.means)):
+        assign(scratch, position)
+        align(sizes, mixture, k, scratch)
+        height = log_component(mixture, k, scratch)
+        if height > highest:
+            cell, highest = k, height
+    return cell
+
+
+@entry
+def draw_t(out: Floats, rng: Any) -> None:
+    """A standard multivariate t."""
+    chi2 = 0.0
+    for _ in range(int(DEGREES)):
+        chi2 += rng.standard_normal() ** 2
+    for i in range(len(out)):
+        out[i] = rng.standard_normal() * math.sqrt(DEGREES / chi2)
+
+
+@kernel
+def place(sizes: Ints, mixture: Mixture, k: int, noise: Floats, out: Floats) -> bool:
+    """Turn a standard multivariate t into a proposal of component k. False means that there is none."""
     for i in range(len(out)):
         out[i] = mixture.means[k, i] + dot(mixture.factors[k, i, : i + 1], noise)
     return not align(sizes, mixture, k, out)
+
+
+@kernel
+def propose(sizes: Ints, mixture: Mixture, uniform: float, noise: Floats, out: Floats) -> bool:
+    """`place`, for the component that a uniform picks."""
+    k = 0
+    while k + 1 < len(mixture.means) and mixture.cumulative[k] < uniform:
+        k += 1
+    return place(sizes, mixture, k, noise, out)
 
 
 @entry
@@ -105,5 +136,5 @@ def align_all(sizes: Ints, mixture: Mixture, positions: Floats) -> tuple[Floats,
             assign(scratch, positions[n])
             align(sizes, mixture, k, scratch)
             assign(aligned[k, n], scratch)
-            log_densities[k, n] = _log_component(mixture, k, scratch)
+            log_densities[k, n] = log_component(mixture, k, scratch)
     return aligned, log_densities

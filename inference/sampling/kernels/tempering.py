@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from hyperprior.inference.sampling.kernels.hamiltonian import WORK_LINES, Rungs, move, tempered
-from hyperprior.inference.sampling.kernels.jumps import DEGREES, Mixture, log_proposal, propose
+from hyperprior.inference.sampling.kernels.jumps import Mixture, draw_t, log_proposal, propose
 from hyperprior.models.kernels.jit import NO, entry
 from hyperprior.models.kernels.linalg import assign, finite
 from hyperprior.models.kernels.precision import constrain
@@ -23,11 +23,7 @@ def _jump(target: Target, rungs: Rungs, rung: int, mixture: Mixture, state: Floa
     density, energy = tempered(target, rungs, power, state, work[2], NO)
     weight = density - log_proposal(sizes, mixture, state, work[2])
     for _ in range(JUMPS):
-        chi2 = 0.0
-        for _ in range(int(DEGREES)):
-            chi2 += rng.standard_normal() ** 2
-        for i in range(len(state)):
-            work[1, i] = rng.standard_normal() * math.sqrt(DEGREES / chi2)
+        draw_t(work[1], rng)
         if propose(sizes, mixture, rng.random(), work[1], work[0]):
             density, new_energy = tempered(target, rungs, power, work[0], work[2], NO)
             new_weight = density - log_proposal(sizes, mixture, work[0], work[2])
@@ -52,19 +48,24 @@ def _draw_base(target: Target, rungs: Rungs, state: Floats, work: Floats, rng: A
 
 
 @entry
-def anneal(target: Target, rungs: Rungs, start: Floats, upward: bool, moves: int, rng: Any) -> Floats:
-    """A state for each rung, from one chain that climbs from the base or descends from `start`."""
+def anneal(target: Target, rungs: Rungs, start: Floats, upward: bool, moves: int, rng: Any) -> tuple[Floats, float]:
+    """A state for each rung, from one chain that climbs from the base or descends from `start`.
+
+    A climb is annealed importance sampling, so the exponential of the second value, Σ Δpower V, has the mean P(D).
+    """
+    log_weight = energy = 0.0
     count = len(rungs.powers)
     states, work, state = np.empty((count, len(start))), np.empty((WORK_LINES, len(start))), start.copy()
     for index in range(count):
         rung = index if upward else count - 1 - index
         if rung == 0:
-            _draw_base(target, rungs, state, work, rng)
+            energy = _draw_base(target, rungs, state, work, rng)
         else:
+            log_weight += (rungs.powers[rung] - rungs.powers[rung - 1]) * energy
             for _ in range(moves):
-                move(target, rungs, rung, state, work, rng, 0.0)
+                energy = move(target, rungs, rung, state, work, rng, 0.0)[0]
         assign(states[rung], state)
-    return states
+    return states, log_weight if upward else -math.inf
 
 
 @entry
@@ -82,7 +83,7 @@ def scan(
 
     `mixtures` share the rungs out in equal bands; one with no components means no jumps. `rising` marks the states
     that came from the base and have not yet reached the top. Returns, for each scan, every rung's V and state, and
-    whether the top diverged and whether a rising state arrived there.
+    whether the top diverged (1, or 2 if it did so again on a retry) and whether a rising state arrived there.
     """
     count = len(rungs.powers)
     energies, visited = np.empty((scans, count)), np.empty((scans, count, states.shape[1]))
@@ -93,7 +94,7 @@ def scan(
         energy[0], rising[0] = _draw_base(target, rungs, states[0], work, rng), 1
         for rung in range(1, count):
             energy[rung], statistics = move(target, rungs, rung, states[rung], work, rng, learning_rate)
-            diverged[index] = statistics[0] > 0
+            diverged[index] = statistics[0] + statistics[1]
             mixture = mixtures[(rung - 1) * len(mixtures) // (count - 1)]
             if len(mixture.means):
                 energy[rung] = _jump(target, rungs, rung, mixture, states[rung], work, rng)

@@ -1,11 +1,12 @@
-"""Finding the different ways in which a net can fit the data."""
+"""The simplest search: climb from many random starts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, pairwise
 
 import numpy as np
-from scipy.special import chdtri
 
+from hyperprior.inference.approximations.optimise import Start
+from hyperprior.inference.posterior.sameness import distinct
 from hyperprior.inference.sampling.kernels.climb import climb
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import Fixed, LogUniform
@@ -19,17 +20,11 @@ _LARGE_NET, _PRUNING_LEVEL = 100, 15.0  # With more weights, the best fits grow 
 _STEPS = 250
 
 
-@dataclass(frozen=True)
-class Start:
-    w: Floats
-    h: Floats
-
-
-def search(problem: Problem, count: int, workers: Workers) -> list[Start]:
+def multistart(problem: Problem, count: int, workers: Workers) -> list[Start]:
     """The best `count` of many optimised random starts, preferring those that fit different functions."""
     size = float(np.mean(problem.y**2)) or 1.0
     if not problem.network.hidden:
-        h = np.concatenate([np.full(problem.n_groups, 1e-2 / size), 1 / _variances(problem)])
+        h = np.concatenate([np.full(problem.n_groups, 1e-2 / size), 1 / target_variances(problem)])
         return [Start(np.zeros(problem.network.n_weights), h)]
     tries = max(count, int(np.clip(1e6 / (problem.y.size * problem.network.n_weights), 8, 128)))
     pruning = [_PRUNING_LEVEL] if problem.network.n_weights > _LARGE_NET else []
@@ -41,28 +36,18 @@ def search(problem: Problem, count: int, workers: Workers) -> list[Start]:
 def all_noise(problem: Problem) -> Start:
     """The start for the mode near w = 0, which calls the data noise."""
     alpha = problem.alpha.quantile(0.9) if problem.alpha.proper else 1e6
-    h = np.concatenate([np.full(problem.n_groups, alpha), 1 / _variances(problem)])
+    h = np.concatenate([np.full(problem.n_groups, alpha), 1 / target_variances(problem)])
     return Start(np.zeros(problem.network.n_weights), h)
 
 
-def separation(f: Floats, other: Floats, beta: Floats) -> Floats:
-    """Σ β (f − other)² over rows and targets: the squared distance between two fits, in noise sds."""
-    return (beta * (f - other) ** 2).sum((-2, -1))
-
-
-def same_function_within(gamma: float) -> float:
-    """The `separation` from a fit that 99% of its own Gaussian stays within: χ² with γ degrees of freedom."""
-    return float(chdtri(max(gamma, 1.0), 0.01))
-
-
-def _variances(problem: Problem) -> Floats:
+def target_variances(problem: Problem) -> Floats:
     variances = problem.y.var(0)
     return np.where(variances > 0, variances, 1.0)
 
 
 def _search_at(problem: Problem, alpha: float, tries: int, workers: Workers, index: int) -> list[Start]:
     """Optimised starts at one α, best first."""
-    rng, variances = workers.rng("search", index), _variances(problem)
+    rng, variances = workers.rng("search", index), target_variances(problem)
     if problem.alpha.fixed:
         alpha = min(alpha, problem.alpha.lower) if index == 0 else problem.alpha.lower
     # β is capped so that the search does not chase the noise.
@@ -70,17 +55,17 @@ def _search_at(problem: Problem, alpha: float, tries: int, workers: Workers, ind
     stiffness = np.zeros(problem.n_groups)
     target = held.target(stiffness)
     h = np.concatenate([np.full(problem.n_groups, alpha), 20 / variances])
-    positions = np.array([held.position(_scatter(problem, rng), h, stiffness) for _ in range(tries)])
+    positions = np.array([held.position(scatter(problem, rng), h, stiffness) for _ in range(tries)])
     heights = []
     for position in positions:
         workers.check()
-        heights.append(climb(target, position, _STEPS))
+        heights.append(climb(target, position, _STEPS, 8, 1e-5, -np.inf)[0])
     outputs = problem.network.n_weights - problem.network.n_hidden_weights
     w, h = held.restore(positions, stiffness, np.zeros((tries, outputs)))
     return [Start(w[i], h[i]) for i in np.argsort(-np.array(heights))]
 
 
-def _scatter(problem: Problem, rng: np.random.Generator) -> Floats:
+def scatter(problem: Problem, rng: np.random.Generator) -> Floats:
     """Random hidden weights, from gentle to steep, with each first-layer unit turning near some row."""
     network, x = problem.network, problem.x
     w = np.zeros(network.n_weights)
@@ -97,8 +82,5 @@ def _scatter(problem: Problem, rng: np.random.Generator) -> Floats:
 
 def _distinct_first(problem: Problem, starts: list[Start]) -> list[Start]:
     fits = problem.network.predict(np.array([start.w for start in starts]), problem.x)
-    distinct: list[int] = []
-    for i, start in enumerate(starts):
-        if (separation(fits[distinct], fits[i], start.h[problem.n_groups :]) > 2).all():
-            distinct.append(i)
-    return [starts[i] for i in distinct + [i for i in range(len(starts)) if i not in distinct]]
+    first = distinct(fits, np.array([start.h[problem.n_groups :] for start in starts]))
+    return [starts[i] for i in first + [i for i in range(len(starts)) if i not in first]]

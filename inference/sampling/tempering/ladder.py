@@ -1,11 +1,13 @@
 """Tuning the ladder of tempered densities: its rungs, their moves, and their jumps."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from scipy.special import erfinv
 
 from hyperprior.inference.approximations.symmetry import shared_between_units
+from hyperprior.inference.journal import Arrays
 from hyperprior.inference.sampling.kernels.hamiltonian import Rungs
 from hyperprior.inference.sampling.kernels.jumps import Mixture
 from hyperprior.inference.sampling.kernels.tempering import scan
@@ -20,7 +22,7 @@ _TUNING_SCANS_WITH_JUMPS = (*_TUNING_SCANS, 128, 256)
 _MOST_JUMPING_COORDINATES = 32  # Beyond this no mixture fits well enough to be accepted.
 BANDS = 4
 _MOST_RUNGS = 200
-_MOST_LEAPS = 32
+_MOST_LEAPFROGS = 32
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,18 @@ class Replicate:
 
     def run(self, ladder: Ladder, scans: int, workers: Workers, learning_rate: float = 0.0) -> Record:
         """Tuning keeps every rung's positions; otherwise only the top's are kept."""
-        piece = 2 * max(1, int(1e5 / (ladder.rungs.leaps.sum() * self.target.collapsed.net.units.size / 200)))
+        piece = 2 * max(1, int(1e5 / (ladder.rungs.leapfrogs.sum() * self.target.collapsed.net.units.size / 200)))
         records = []
         for done in range(0, scans, piece):
             workers.check()
-            arguments = self.states, self.rising, min(piece, scans - done), self.rng, learning_rate
-            energies, visited, *events = scan(self.target, ladder.rungs, ladder.mixtures, *arguments)
-            records.append(Record(energies, visited if learning_rate else visited[:, -1:].copy(), *events))
+            work = partial(self._scan, ladder, min(piece, scans - done), learning_rate)
+            records.append(Record(*workers.journal.piece(work, self.rng, self.states, self.rising, ladder.rungs.steps)))
         return Record.join(records)
+
+    def _scan(self, ladder: Ladder, scans: int, learning_rate: float) -> Arrays:
+        arguments = self.states, self.rising, scans, self.rng, learning_rate
+        energies, visited, *events = scan(self.target, ladder.rungs, ladder.mixtures, *arguments)
+        return energies, visited if learning_rate else visited[:, -1:].copy(), *events
 
 
 def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[Component], workers: Workers) -> Ladder:
@@ -74,9 +80,10 @@ def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[
     rungs = Rungs(
         powers,
         steps=np.outer(np.minimum(0.5, 0.02 / np.sqrt(np.maximum(powers, 1e-9))), [1, 0.5]),
-        leaps=np.full(len(powers), 8),
+        leapfrogs=np.full(len(powers), 8),
         scales=np.tile(_scales(problem, seeds), (len(powers), 1)),
         blocks=np.empty((0, 0, 0)),
+        dense=np.empty((0, 0)),
         centre=u.mean(0),
         spread=1.1 * u.std(0) + 1e-3,
     )
@@ -104,7 +111,7 @@ def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[
         rungs = rungs._replace(
             powers=powers,
             steps=np.minimum(steps, 1.5),
-            leaps=np.clip(1.5 / steps.mean(1), 2, _MOST_LEAPS).astype(np.int64),
+            leapfrogs=np.clip(1.5 / steps.mean(1), 2, _MOST_LEAPFROGS).astype(np.int64),
             scales=np.array([_scales(problem, positions[:, max(0, r - 1) : r + 2]) for r in nearest]),
         )
         states = np.ascontiguousarray(states[:, nearest])

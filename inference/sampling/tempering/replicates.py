@@ -1,7 +1,5 @@
 """Independent runs of parallel tempering: draws that weigh the modes rightly, and the log evidence."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from scipy.special import logsumexp
 
@@ -9,7 +7,7 @@ from hyperprior.inference.approximations.evidence import EvidenceFit
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.sampling.chains import Chain, choose_stiffness, start_near
 from hyperprior.inference.sampling.kernels.tempering import anneal
-from hyperprior.inference.sampling.modes import Modes
+from hyperprior.inference.sampling.log_evidence import MOST_ERROR, LogEvidence, lower_bound
 from hyperprior.inference.sampling.proposals import laplace_component
 from hyperprior.inference.sampling.tempering.ladder import Ladder, Record, Replicate, tune_ladder
 from hyperprior.inference.sampling.walker import Stretch
@@ -17,37 +15,25 @@ from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
 
 REPLICATES = 8
-MOST_ERROR = 0.15  # In nats, for a certified log evidence.
+WANTED_ERROR, _FAIR_ERROR = 0.035, 0.1  # Of the log evidence: aimed at, and settled for if that is costly.
 _CROSSINGS = 3
 _FIRST_SCANS = 64
 _ANNEALING_MOVES = 24
 
 
-@dataclass(frozen=True)
-class LogEvidence:
-    """In the model's units."""
-
-    value: float
-    se: float
-    reasons: list[str]
-    contradicts_draws: bool = False
-
-    @property
-    def certified(self) -> bool:
-        return not self.reasons
-
-
 class Tempering:
     """Replicates start apart, some from the base and some in each mode, so they agree only if they forget that."""
 
-    def __init__(self, pilot: Draws, fits: list[EvidenceFit], modes: Modes, workers: Workers, for_draws: bool) -> None:
+    def __init__(
+        self, pilot: Draws, fits: list[EvidenceFit], modes: list[EvidenceFit], workers: Workers, for_draws: bool
+    ) -> None:
         problem, rng = pilot.problem, workers.rng("tempering")
         self._workers, self._problem = workers, problem
-        stiffness: Floats = np.array([choose_stiffness(problem, fit) for fit in modes.fits]).max(0)
+        stiffness: Floats = np.array([choose_stiffness(problem, fit) for fit in modes]).max(0)
         self._stiffness = stiffness
         w, h = (values.reshape(-1, values.shape[-1]) for values in (pilot.w, pilot.precisions))
         sampled = [problem.position(w[i], h[i], stiffness, rng) for i in rng.integers(len(w), size=200)]
-        rivals = modes.fits if len(modes.fits) > 1 else []
+        rivals = modes if len(modes) > 1 else []
         in_modes = [[start_near(problem, fit, stiffness, rng) for _ in range(100)] for fit in rivals]
         seeds = np.array(sampled + [start for starts in in_modes for start in starts])
 
@@ -55,18 +41,20 @@ class Tempering:
         components = [laplace_component(problem, fit, stiffness) for fit in fits]
         self._ladder: Ladder = tune_ladder(problem, stiffness, seeds, components, workers)
         if for_draws:  # The top rung must then move as far as a plain chain would.
-            leaps = self._ladder.rungs.leaps
-            leaps[-1] = max(leaps[-1], 2 * pilot.statistics["n_steps"].mean())
+            leapfrogs = self._ladder.rungs.leapfrogs
+            leapfrogs[-1] = max(leapfrogs[-1], 2 * pilot.statistics["n_steps"].mean())
 
         climbers = REPLICATES // 2 if not rivals else max(2, REPLICATES - 2 * len(rivals))
 
-        def replicate(index: int) -> Replicate:
+        def replicate(index: int) -> tuple[Replicate, float]:
             own, target = workers.rng("replicate", index), problem.target(stiffness)
             start = in_modes[index % len(rivals)][index] if rivals else sampled[index]
-            states = anneal(target, self._ladder.rungs, start, index >= REPLICATES - climbers, _ANNEALING_MOVES, own)
-            return Replicate(target, states, np.zeros(len(states), np.int64), own)
+            upward = index >= REPLICATES - climbers
+            states, log_weight = anneal(target, self._ladder.rungs, start, upward, _ANNEALING_MOVES, own)
+            return Replicate(target, states, np.zeros(len(states), np.int64), own), log_weight
 
-        self._replicates = workers.map(replicate, range(REPLICATES))
+        self._replicates, log_weights = zip(*workers.map(replicate, range(REPLICATES)), strict=True)
+        self._floor = lower_bound(np.array(log_weights[-climbers:]))
         self._records: list[Record] = []
         self.scans = 0
 
@@ -76,15 +64,14 @@ class Tempering:
 
     @property
     def work_a_scan(self) -> float:
-        return float(REPLICATES * self._problem.gradient_work * (0.65 * self._ladder.rungs.leaps[1:] + 6).sum())
+        return float(REPLICATES * self._problem.gradient_work * (0.65 * self._ladder.rungs.leapfrogs[1:] + 6).sum())
 
     @property
     def work(self) -> float:
         return self.scans * self.work_a_scan
 
-    def extend(self, stage: str, scans: int | None = None) -> None:
-        """Run every replicate on, by default for a third as long again."""
-        scans = 2 * ((scans or max(_FIRST_SCANS, self.scans // 3)) // 2 or 1)
+    def extend(self, stage: str, scans: int) -> None:
+        scans = 2 * (scans // 2 or 1)
         stage, finished = f"{stage}: scans {self.scans + 1:,} to {self.scans + scans:,}", []
 
         def advance(index: int) -> Record:
@@ -106,11 +93,34 @@ class Tempering:
         chains = []
         for record in self._records:
             positions = record.positions[self._settled, 0]
-            statistics = {"diverging": record.diverged[self._settled] > 0}
+            statistics = {
+                "diverging": record.diverged[self._settled] > 0,
+                "divergences": record.diverged[self._settled] // 2,
+            }
             chains.append(Chain(self._stiffness, (Stretch(positions, statistics),)))
         return chains
 
-    def log_evidence(self) -> LogEvidence:
+    def estimate(self, budget: float, wanted_error: float) -> LogEvidence:
+        """Run on until the error of log P(D) is small, or cannot become so within the `budget` of work.
+
+        Stopping at the first look that seems good enough would pick errors that are low by chance. So each look only
+        plans the length that is needed, and a run ends when it has the length that an earlier look planned.
+        """
+        stage, planned = "Estimating the log evidence", np.inf
+        if not self.scans:
+            self.extend(stage, _FIRST_SCANS)
+        while True:
+            evidence, spent = self._log_evidence(), self.work / budget
+            hopeless = spent > 0.25 and evidence.se * np.sqrt(spent) > 3 * MOST_ERROR
+            if (self.scans >= planned and evidence.certified) or hopeless or spent > 0.85:
+                return evidence
+            affordable = 0.15 * self.scans / spent
+            wanted, fair = (self.scans * (evidence.se / error) ** 2 for error in (wanted_error, _FAIR_ERROR))
+            planned = min(wanted, max(affordable, fair))
+            more = np.clip(planned - self.scans, self.scans / 3, self.scans) + 2
+            self.extend(stage, int(min(more, self.scans * (1 / spent - 1))))
+
+    def _log_evidence(self) -> LogEvidence:
         """Σ over rungs of log E_low[exp(ΔV/2)] − log E_high[exp(−ΔV/2)], with Δ the gap between their powers.
 
         The error is the jackknife's over replicates, or over quarters of replicates if that is larger.
@@ -132,14 +142,12 @@ class Tempering:
             ]
             return float(np.sqrt(groups - 1) * np.std(without))
 
-        value, se, reasons = estimate(sums), max(error(REPLICATES), error(len(sums))), []
+        value, se = estimate(sums), max(error(REPLICATES), error(len(sums)))
         if self.flow_complaint():
             # Replicates that have not mixed err by their starts, up or down, and averaging does not shrink that.
             each = [estimate(part) for part in np.split(sums, REPLICATES)]
             value, se = float(np.mean(each)), max(se, float(np.std(each)))
-        if not se <= MOST_ERROR:
-            reasons.append(f"The standard error of the log evidence is {se:.2g} nats; it must be at most {MOST_ERROR}.")
-        return LogEvidence(value, se, reasons + self.flow_complaint())
+        return LogEvidence(value, se, REPLICATES - 1, self._floor, tuple(self.flow_complaint()))
 
     def flow_complaint(self) -> list[str]:
         """Rungs can look settled while a bottleneck splits the ladder. Only states that travel it show otherwise."""

@@ -6,10 +6,10 @@ from threadpoolctl import threadpool_limits
 
 import hyperprior as hp
 from hyperprior.cli import main
-from hyperprior.inference.approximations.evidence import rough_fits
 from hyperprior.inference.diagnosis.calibration import Simulation, quantity_names
 from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.sampling.reference import Budget, sample_reference
+from hyperprior.inference.sampling.search.rounds import rough_fits
 from hyperprior.inference.workers import Workers
 from hyperprior.jobs.calibrate import judge_ranks
 

@@ -1,0 +1,43 @@
+"""log p/q for one cell of a mixture: the posterior's density over that of the cell's own component.
+
+Both are densities of aligned positions, so each function counts once however its units are labelled.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hyperprior.inference.sampling.kernels.jumps import Mixture, align, cell_of, draw_t, log_component, place
+from hyperprior.models.kernels.jit import NO, entry
+from hyperprior.models.kernels.linalg import assign, finite
+from hyperprior.models.kernels.target import Target, log_density
+from hyperprior.models.types import Floats
+
+
+@entry
+def log_ratios(target: Target, mixture: Mixture, k: int, positions: Floats) -> Floats:
+    ratios, scratch = np.empty(len(positions)), np.empty(positions.shape[1])
+    for n in range(len(positions)):
+        prior, likelihood = log_density(target, positions[n], 1.0, scratch, NO)
+        assign(scratch, positions[n])
+        align(target.collapsed.net.sizes, mixture, k, scratch)
+        ratios[n] = prior + likelihood - log_component(mixture, k, scratch)
+        if not finite(ratios[n]):
+            ratios[n] = -math.inf
+    return ratios
+
+
+@entry
+def proposals_in_cell(sizes: Any, mixture: Mixture, k: int, count: int, rng: Any) -> Floats:
+    """Of `count` draws from component k, those that are their own alignment and lie in its cell."""
+    size = mixture.means.shape[1]
+    kept, positions, scratch = 0, np.empty((count, size)), np.empty(size)
+    for _ in range(count):
+        draw_t(scratch, rng)
+        if (
+            place(sizes, mixture, k, scratch, positions[kept])
+            and cell_of(sizes, mixture, positions[kept], scratch) == k
+        ):
+            kept += 1
+    return positions[:kept]

@@ -1,0 +1,127 @@
+"""What to do next, as a pure function of what is known. Nothing here samples anything."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+
+_FAR_FROM_MIXED = 1.1  # An R-hat above this says that the draws so far are still warm-up.
+_NEARLY_MIXED = 1.04
+_OVERDUE = 0.25  # Of the budget.
+_MOST_STEP_DIVISOR = 8
+_FAR_SHORT = 6.0  # A run that must grow by more than this is tuned again, and starts afresh.
+
+
+class Sampler(StrEnum):
+    CHAINS = "hmc"
+    REGIONS = "regions"
+    TEMPERING = "tempering"
+
+
+@dataclass(frozen=True)
+class Terrain:
+    """What the search found."""
+
+    rugged: bool  # The best fit was hard to find.
+    sharp: bool  # It holds so much information that a ladder is dear, and may never be crossed.
+    many_optima: bool  # Optima abound that differ in detail, and need not be modes of the mass.
+    bridgeable: bool  # The net is small enough for dense proposals.
+    temperable: bool
+    dear: bool  # Moves cost too much to be lengthened.
+
+
+@dataclass(frozen=True)
+class Look:
+    """One sampler's state after a stretch."""
+
+    sampler: Sampler
+    converged: bool
+    spent: float  # The share of its budget.
+    r_hat: float = 1.0
+    shortfall: float = 1.0  # How many times as many draws its diagnostics ask for.
+    weighed: bool = True  # Chains visit every mode; or bridges overlap; or states cross the ladder.
+    chains_differ: bool = False  # In the function that they fit.
+    slow: bool = False
+    divergences_matter: bool = False
+    step_divisor: float = 1.0
+
+
+@dataclass(frozen=True)
+class Begin:
+    sampler: Sampler
+
+
+@dataclass(frozen=True)
+class RunOn:
+    growth: float  # The new stretch, over the draws that are kept so far.
+    retune: bool = False  # Tuning discards those, so that kept draws are always one exact chain.
+    longer: bool = False
+    smaller_steps: bool = False
+
+
+@dataclass(frozen=True)
+class Stop:
+    keep: Sampler
+
+
+def next_step(terrain: Terrain, looks: Sequence[Look]) -> Begin | RunOn | Stop:
+    """`looks` holds the latest look at each sampler that has been tried, the running one last."""
+    if not looks:
+        return Begin(Sampler.REGIONS if terrain.rugged and terrain.bridgeable else Sampler.CHAINS)
+    look = looks[-1]
+    if look.converged and look.weighed:
+        return Stop(look.sampler)
+    if _cannot_weigh(terrain, look):
+        others = [sampler for sampler in _weighers(terrain, look) if all(sampler != old.sampler for old in looks)]
+        return Begin(others[0]) if others else Stop(_most_useful(terrain, looks))
+    if look.spent >= 1 or _hopeless(terrain, look):
+        return Stop(_most_useful(terrain, looks))
+    if look.sampler is Sampler.TEMPERING:
+        return RunOn(0.5)
+    smaller = look.divergences_matter and look.step_divisor < _MOST_STEP_DIVISOR
+    if look.sampler is Sampler.REGIONS:  # Its cells and bridges improve with every fit, so it retunes more readily.
+        unsettled = not look.weighed or look.r_hat > _NEARLY_MIXED
+    else:
+        unsettled = look.r_hat > _FAR_FROM_MIXED
+    if (smaller or unsettled or look.shortfall > _FAR_SHORT) and look.spent < 0.5:
+        return RunOn(2.0, retune=True, longer=look.slow, smaller_steps=smaller)
+    return RunOn(min(max(1.25 * look.shortfall - 1, 0.5), 2.0))
+
+
+def _cannot_weigh(terrain: Terrain, look: Look) -> bool:
+    """Whether this sampler has shown that it is the wrong tool."""
+    match look.sampler:
+        case Sampler.CHAINS:
+            # Among many optima a chain may only need time to leave its own.
+            no_time_helps = not terrain.many_optima or look.converged or look.spent >= 1
+            return (look.spent >= _OVERDUE and look.chains_differ) or (not look.weighed and no_time_helps)
+        case Sampler.REGIONS:  # Units that swap roles leave no overlap for a bridge.
+            return not look.weighed and (not terrain.rugged or not look.chains_differ or look.spent >= _OVERDUE)
+        case Sampler.TEMPERING:
+            return (look.spent > 0.2 and look.r_hat > 1.5) or 1.5 * look.spent > 1
+
+
+def _weighers(terrain: Terrain, look: Look) -> list[Sampler]:
+    """The other samplers that are worth a try, in order."""
+    if look.sampler is Sampler.REGIONS and terrain.rugged:
+        return [] if look.chains_differ else [Sampler.CHAINS]
+    regions = [Sampler.REGIONS] * terrain.bridgeable
+    tempering = [Sampler.TEMPERING] * terrain.temperable
+    return regions + tempering if terrain.sharp else tempering + regions
+
+
+def _hopeless(terrain: Terrain, look: Look) -> bool:
+    """Four times the draws will not bring R-hat from there to 1.01."""
+    return look.spent >= _OVERDUE and look.r_hat > _FAR_FROM_MIXED and look.sampler is Sampler.CHAINS and terrain.dear
+
+
+def _most_useful(terrain: Terrain, looks: Sequence[Look]) -> Sampler:
+    """Of uncertified runs, the one whose weights are likeliest to be right."""
+
+    def use(look: Look) -> int:
+        if look.sampler is Sampler.REGIONS:
+            return 3 if look.weighed or (terrain.rugged and look.chains_differ) else 0
+        if look.sampler is Sampler.TEMPERING:
+            return 2 if look.r_hat < _FAR_FROM_MIXED else 0
+        return 1
+
+    return max(looks, key=use).sampler

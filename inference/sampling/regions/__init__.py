@@ -1,0 +1,1 @@
+"""Separate regions of the posterior, each sampled by itself and weighed by bridge sampling."""

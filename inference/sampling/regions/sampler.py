@@ -1,0 +1,114 @@
+"""Draws pooled from regions by their bridged masses, and the log evidence as the sum of those."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from hyperprior.inference.approximations.evidence import EvidenceFit, fit_from
+from hyperprior.inference.approximations.optimise import Start
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.ensemble import Ensemble, pool
+from hyperprior.inference.posterior.monte_carlo import BATCHES
+from hyperprior.inference.sampling.attempt import Attempt, Task, retuned
+from hyperprior.inference.sampling.chains import collect
+from hyperprior.inference.sampling.convergence import assess, chains_apart
+from hyperprior.inference.sampling.log_evidence import LogEvidence
+from hyperprior.inference.sampling.policy import Look, RunOn, Sampler
+from hyperprior.inference.sampling.regions.bridge import total
+from hyperprior.inference.sampling.regions.survey import FIRST_TUNING, UNSEEN, Survey
+from hyperprior.inference.sampling.search.rounds import different_optima
+
+_MOST_SCOUTS = 24
+_LAPLACE_SLACK = 3.0  # Nats by which an unexplored fit may beat its Laplace evidence, beyond what the best one did.
+_MOST_MISSING = float(np.log(0.02))
+_WANTED_ERROR = 0.07
+_SLOW = 0.02  # With a smaller ESS for each move than this, trajectories are too short.
+_MOST_LENGTH_FACTOR = 12
+_SHARE_OF_WORK = 0.4  # Bridges and checks take about as long again.
+_JUDGED_PER_CHAIN = 400
+
+
+class RegionSampler:
+    def __init__(self, task: Task) -> None:
+        self._task, self._tuning, self._optima = task, FIRST_TUNING, different_optima(task.problem, task.fits)
+        self._survey = Survey(task.problem, self._optima[:_MOST_SCOUTS], task.budget.chains, task.workers)
+        self._survey.divide(self._tuning)
+        self._kept = task.budget.draws
+        self._run(self._kept)
+
+    def run_on(self, step: RunOn) -> None:
+        affordable = (self._budget - self._survey.work) / self._work_a_move / (1 + step.longer)
+        moves = int(max(min(step.growth * self._kept, 1.05 * affordable), self._task.budget.draws / 2))
+        if step.retune:
+            longer = step.longer and self._tuning.length_factor < _MOST_LENGTH_FACTOR
+            self._tuning, self._kept = retuned(self._tuning, replace(step, longer=longer)), 0
+            self._survey.divide(self._tuning)
+        self._kept += moves
+        self._run(moves)
+
+    def _run(self, moves: int) -> None:
+        before = self._survey.work
+        self._survey.extend(moves)
+        self._work_a_move = (self._survey.work - before) / moves
+
+    @property
+    def _budget(self) -> float:
+        return _SHARE_OF_WORK * self._task.budget.work
+
+    def attempt(self) -> Attempt:
+        task, regions = self._task, self._survey.regions
+        task.workers.progress("Checking convergence", None)
+        values, errors = np.array([(region.mass.value, region.error) for region in regions]).T
+        shares = softmax(values)
+        parts = [
+            collect(task.problem, region.chains, max(_JUDGED_PER_CHAIN, int(task.budget.kept * share)), task.workers)
+            for region, share in zip(regions, shares / shares.max(), strict=True)
+        ]
+        draws = pool(parts, values, errors, task.budget.kept, task.workers.rng("pooling"))
+        convergence = assess(draws, task.probes, list(zip(shares, parts, strict=True)))
+        whole = total([region.mass for region in regions])
+        look = Look(
+            Sampler.REGIONS,
+            convergence.certified and whole.se <= _WANTED_ERROR,
+            max(self._survey.work / self._budget, self._survey.moves / (16 * task.budget.max_draws)),
+            convergence.r_hat,
+            max(convergence.shortfall, (whole.se / _WANTED_ERROR) ** 2),
+            whole.resolved,
+            chains_apart(parts) > 1,
+            convergence.ess_bulk < _SLOW * task.budget.chains * self._kept,
+            convergence.divergences_matter,
+            self._tuning.step_divisor,
+        )
+        low, high = np.array([region.interval for region in regions]).T
+        # Chains that have not mixed have seen only part of their region.
+        high = high + (0 if convergence.r_hat < 1.05 else UNSEEN)
+        thinned = tuple(part.thinned(_JUDGED_PER_CHAIN) for part in parts)
+        ensemble = Ensemble(thinned, low, high, convergence.exact and not self._omissions())
+        convergence = convergence.with_reason(*self._doubts())
+        return Attempt(look, draws, convergence, task.workers.map(self._fit_in, parts), ensemble, self._survey.moves)
+
+    def _fit_in(self, draws: Draws) -> EvidenceFit:
+        highest = np.unravel_index(draws.statistics["lp"].argmax(), draws.w.shape[:2])
+        return fit_from(draws.problem, Start(draws.w[highest], draws.precisions[highest]), self._task.workers)
+
+    def _omissions(self) -> list[str]:
+        whole = total([region.mass for region in self._survey.regions])
+        gain = max(whole.value - self._optima[0].log_evidence, 0) + _LAPLACE_SLACK
+        unexplored = [fit.log_evidence + gain for fit in self._optima[_MOST_SCOUTS:]]
+        if logsumexp([self._survey.left_out, *unexplored]) < whole.value + _MOST_MISSING:
+            return []
+        return ["The net can fit these data in more ways than could be weighed."]
+
+    def _doubts(self) -> list[str]:
+        resolved = total([region.mass for region in self._survey.regions]).resolved
+        rough = "The regions' weights are known only roughly: their shapes are too far from any Gaussian to bridge."
+        return [rough] * (not resolved) + self._omissions()
+
+    def log_evidence(self, attempt: Attempt) -> LogEvidence:
+        whole, doubts = total([region.mass for region in self._survey.regions]), self._doubts()
+        if attempt.convergence.r_hat > 1.02 or not attempt.convergence.exact:
+            doubts.append("The chains have not explored their regions, which may hold more than was seen.")
+        errors = [region.error for region in self._survey.regions]
+        se = float(np.linalg.norm(softmax([region.mass.value for region in self._survey.regions]) * errors))
+        return LogEvidence(whole.value, se, BATCHES - 1, whole.low, tuple(doubts))

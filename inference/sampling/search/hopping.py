@@ -1,0 +1,133 @@
+"""Basin hopping: disturb a unit or two of an optimum, climb to the next, and move there unless it is much worse."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hyperprior.inference.approximations.curvature import Expansion
+from hyperprior.inference.approximations.optimise import Start
+from hyperprior.inference.posterior.sameness import distinct
+from hyperprior.inference.sampling.kernels.climb import climb
+from hyperprior.inference.sampling.search.multistart import scatter, target_variances
+from hyperprior.inference.workers import Workers
+from hyperprior.models.hyperpriors import Fixed, Hyperprior, LogUniform
+from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
+
+_STIFFNESS = 10.0
+_MEMORY, _STEPS = 48, 1000
+_RANKED, _ENDS = 24, 3
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A way to hop. Each finds fits that the others miss."""
+
+    most_alpha: float  # Above 10, α would shrink a poor start to nothing before it found a fit.
+    tolerance: float  # Of each climb, in nats.
+    temperature: float  # In nats: the mean loss that a hop may make.
+
+
+QUICK = Kind(10.0, 2e-2, 12.0)  # Many short climbs.
+STEEP = Kind(0.012, 3e-3, 15.0)  # Weights are all but free to grow, as units that nearly cancel need.
+HOT = Kind(0.1, 5e-3, 35.0)
+CAREFUL = Kind(10.0, 2e-3, 8.0)
+
+
+class _Landscape:
+    """The collapsed density with α and β free, within limits that keep a climb away from both spikes."""
+
+    def __init__(self, problem: Problem, kind: Kind) -> None:
+        size, variances = max(1.0, float(np.mean(problem.y**2))), target_variances(problem)
+        interpolates = 2 * problem.network.n_weights > problem.y.size
+        self.problem = replace(
+            problem,
+            alpha=_within(problem.alpha, 1e-3 / size, kind.most_alpha / size),
+            beta=_within(problem.beta, 0.01 / variances.max(), (3e3 if interpolates else 1e9) / variances.min()),
+        )
+        self._stiffness = np.full(problem.n_groups, _STIFFNESS)
+        self._target = self.problem.target(self._stiffness)
+        self._first_h = np.concatenate([np.full(problem.n_groups, 0.5 / size), 20 / variances])
+        self._tolerance, self.gradients = kind.tolerance, 0
+
+    def position(self, w: Floats, h: Floats | None = None) -> Floats:
+        h = self.problem.inside_bounds(self._first_h if h is None else h)
+        return self.problem.position(w, h, self._stiffness)
+
+    def climb(self, position: Floats, goal: float = -np.inf) -> float:
+        height, steps = climb(self._target, position, _STEPS, _MEMORY, self._tolerance, goal)
+        self.gradients += steps + 10  # The rest of a hop costs about that many.
+        return height
+
+    def starts(self, positions: Floats) -> list[Start]:
+        network = self.problem.network
+        normals = np.zeros((len(positions), network.n_weights - network.n_hidden_weights))
+        return list(map(Start, *self.problem.restore(positions, self._stiffness, normals)))
+
+
+def linearised_evidence(problem: Problem, start: Start) -> float:
+    """Laplace's, at the start's own α and β. Height alone would favour the narrowest optima."""
+    return Expansion(problem, start.w).log_evidence(start.h)
+
+
+def _within(prior: Hyperprior, low: float, high: float) -> Hyperprior:
+    if prior.fixed:
+        return prior
+    low, high = np.clip([low, high], prior.lower, prior.upper).tolist()
+    return LogUniform(low, high) if low < high else Fixed(low)
+
+
+def hop(
+    problem: Problem, kind: Kind, start: Start | None, gradients: int, rng: np.random.Generator, workers: Workers
+) -> list[Start]:
+    """The few best optima that one run meets, by their evidence. Without a `start` it begins at random."""
+
+    def run() -> tuple[Floats, Floats]:
+        landscape = _Landscape(problem, kind)
+        position = landscape.position(start.w, start.h) if start else landscape.position(scatter(problem, rng))
+        height = landscape.climb(position)
+        optima = [(height, position)]
+        while landscape.gradients < gradients:
+            workers.check()
+            trial, goal = _disturbed(problem, position, rng), height - kind.temperature * rng.exponential()
+            if (reached := landscape.climb(trial, goal)) > goal:
+                position, height = trial, reached
+                optima.append((height, position))
+        highest = np.array([position for _, position in sorted(optima, key=lambda pair: -pair[0])])
+        # An optimum that is met again has the same precisions, whatever the labels of its units.
+        precisions = highest[:, problem.network.n_hidden_weights :]
+        ends = landscape.starts(
+            highest[np.sort(np.unique(precisions.round(2), axis=0, return_index=True)[1])[:_RANKED]]
+        )
+        if len(ends) > 1:
+            ends.sort(key=lambda end: -linearised_evidence(problem, end))
+            f = problem.network.predict(np.array([end.w for end in ends]), problem.x)
+            ends = [ends[i] for i in distinct(f, np.array([end.h[problem.n_groups :] for end in ends]))[:_ENDS]]
+        return np.array([end.w for end in ends]), np.array([end.h for end in ends])
+
+    return list(map(Start, *workers.journal.piece(run, rng)))
+
+
+def _disturbed(problem: Problem, position: Floats, rng: np.random.Generator) -> Floats:
+    """A unit is redrawn, copied, blended, or made steeper or flatter and shifted. Or all are, a little."""
+    network, trial, unit_scale = problem.network, position.copy(), np.sqrt(_STIFFNESS)
+    index = int(rng.integers(len(network.hidden)))
+    layer = network.hidden_layers(trial)[index]
+    unit, other = np.resize(rng.permutation(layer.shape[1]), 2)
+    match int(rng.integers(6)):
+        case 0:
+            layer[:, unit] = unit_scale * network.layers(scatter(problem, rng))[index][:, unit]
+        case 1:
+            layer[:, unit] = layer[:, other] + rng.normal(0, unit_scale * np.exp(rng.uniform(-3, 0)), len(layer))
+        case 2:
+            layer[:, unit] = layer[:, [unit, other]] @ rng.normal(size=2)
+        case 3:
+            layer *= np.exp(rng.normal(0.2, 0.6) + rng.normal(0, 0.4, layer.shape[1]))
+            layer[-1] += rng.normal(0, 0.7 * unit_scale, layer.shape[1])
+        case kind:
+            layer[:, unit] = layer[:, unit if kind == 4 else other] * np.exp(rng.normal())
+            layer[-1, unit] += rng.normal(0, 1.5 * unit_scale)
+    trial[network.n_hidden_weights + problem.n_groups :] -= max(
+        0.0, rng.uniform(-0.75, 1.5)
+    )  # More noise smooths the way.
+    return trial

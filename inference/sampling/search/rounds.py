@@ -1,0 +1,137 @@
+"""Independent searches, in rounds, until they stop finding better fits or their budget is spent."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hyperprior.inference.approximations.evidence import EvidenceFit, fit_from, fit_gaps, ranked
+from hyperprior.inference.approximations.optimise import FINE, ROUGH
+from hyperprior.inference.posterior.sameness import distinct
+from hyperprior.inference.sampling.search.hopping import CAREFUL, HOT, QUICK, STEEP, hop
+from hyperprior.inference.sampling.search.multistart import multistart
+from hyperprior.inference.sampling.search.widening import gain_from_widening
+from hyperprior.inference.workers import Workers
+from hyperprior.models.problem import Problem
+
+CRAMPED = 5.0  # Nats that a wider net must gain.
+AS_GOOD = 2.0  # Nats within which one fit is as good as another.
+SHARP = 50.0  # Nats of information in a fit. Below this, random starts find it, and a tempering ladder reaches it.
+FEWEST_FINDS, _AMPLE_FINDS = 3, 10
+_APART = 2.6  # Separation, over γ, at which restarts have found different functions. Two draws are 2 apart.
+_WORK_A_RESTART = 2.2e10  # In the multiply-adds of `Problem.gradient_work`.
+_HOPPING_WORK, _CLIMBING_WORK = 20_000, 1000  # What hops add to a gradient; and L-BFGS, for each weight.
+_ROUND = (QUICK, STEEP, HOT, CAREFUL)
+_LONG_RUN, _SHORT_RUN = 10_000, 400  # Gradients for each hidden unit.
+
+
+@dataclass(frozen=True)
+class Search:
+    fits: list[EvidenceFit]  # Loosely converged, in the order of `ranked`.
+    restarts: list[EvidenceFit]  # Those of the first search, by random starts.
+    ends: tuple[EvidenceFit, ...] = ()  # The best fit of each independent search. A linear model needs none.
+    last_gain: int = 0  # How many searches had been run when a better fit last turned up.
+    rugged: bool = False  # Whether the best fit is hard to find.
+    wider_gain: float | None = None  # See `gain_from_widening`.
+    work: float = 0.0
+
+    @property
+    def for_fitting(self) -> list[EvidenceFit]:
+        """What the approximations start from. Unless it is rugged, a longer search than `fit`'s changes nothing."""
+        return self.fits[: len(self.restarts)] if self.rugged else self.restarts
+
+    @property
+    def finds(self) -> int:
+        """How many of the independent searches reached the best fit, or one as good."""
+        return sum(end.log_evidence > self.fits[0].log_evidence - AS_GOOD for end in self.ends)
+
+    @property
+    def stalled(self) -> bool:
+        """Whether the later half of the searches found nothing better."""
+        return 2 * self.last_gain <= len(self.ends)
+
+    @property
+    def settled(self) -> bool:
+        if not self.rugged:
+            return self.stalled
+        return self.finds >= (FEWEST_FINDS if self.stalled else _AMPLE_FINDS)
+
+
+def rough_fits(problem: Problem, restarts: int, workers: Workers) -> list[EvidenceFit]:
+    """Loosely converged fits from the best of many random starts, in the order of `ranked`."""
+    workers.progress("Searching for fits", None)
+    schedule = ROUGH if problem.network.hidden else FINE  # A linear model is as quick to finish as to begin.
+    starts = multistart(problem, restarts, workers)
+    return ranked(problem, workers.map(lambda start: fit_from(problem, start, workers, schedule), starts))
+
+
+def search(problem: Problem, restarts: int, workers: Workers, effort: float | None = None) -> Search:
+    """Random starts, then hopping. `effort` multiplies the budget, and asks for a search that is `settled`.
+
+    Without it only a rugged posterior is searched by hopping, since elsewhere the random starts do about as well.
+    """
+    fits = rough_fits(problem, restarts, workers)
+    best = fits[0]
+    if not problem.network.hidden:
+        return Search(fits, fits)
+    gain = gain_from_widening(problem, best.start, 0, workers)
+    apart = np.median(fit_gaps(problem, fits)) ** 2 * problem.y.size > _APART * best.gamma.sum()
+    # A net that can fit every row has no end of optima, and none is worth the search.
+    rugged = (apart or gain > CRAMPED) and max(gain, 0) - best.occam > SHARP and len(best.start.w) < problem.y.size
+    found, budget = Search(fits, fits, (best,), 1, bool(rugged), gain), _WORK_A_RESTART * restarts * (effort or 1)
+    while found.work < 0.9 * budget:
+        if found.finds >= _AMPLE_FINDS * min(effort or 1, 2) if found.rugged else effort is None or found.settled:
+            break
+        workers.progress("Searching for better fits", found.work / budget)
+        found = _another_round(problem, found, budget, workers)
+    if not found.rugged:
+        return found
+    gradients = _affordable(problem, _LONG_RUN // 8, budget / 8)
+    return replace(found, wider_gain=gain_from_widening(problem, found.fits[0].start, gradients, workers))
+
+
+def _gradient_work(problem: Problem) -> float:
+    return problem.gradient_work + _HOPPING_WORK + _CLIMBING_WORK * problem.network.n_weights
+
+
+def _affordable(problem: Problem, run_length: int, budget: float) -> int:
+    """The gradients of one run, such that the budget pays for three rounds."""
+    return int(min(run_length * sum(problem.network.hidden), budget / _gradient_work(problem) / (3 * len(_ROUND))))
+
+
+def _another_round(problem: Problem, found: Search, budget: float, workers: Workers) -> Search:
+    """All runs but the last begin at random. That one goes on from the best fit, so it counts as no search."""
+    gradients = _affordable(problem, _LONG_RUN if found.rugged else _SHORT_RUN, budget)
+    best, done = found.fits[0], len(found.ends)
+
+    def run(index: int) -> list[EvidenceFit]:
+        start = best.start if index == len(_ROUND) - 1 else None
+        ends = hop(problem, _ROUND[index], start, gradients, workers.rng("hopping", done, index), workers)
+        return ranked(problem, [fit_from(problem, end, workers) for end in ends[: None if found.rugged else 1]])
+
+    runs = workers.map(run, range(len(_ROUND)))
+    ends, record, last_gain = (*found.ends, *(fits[0] for fits in runs[:-1])), best, found.last_gain
+    for number, (fit, *_) in enumerate(runs, start=done + 1):
+        # Elsewhere optima abound that chains pass between, and only a far better one matters.
+        if fit.log_evidence > record.log_evidence + AS_GOOD if found.rugged else not record.rivals(fit):
+            record, last_gain = fit, min(number, len(ends))
+    return Search(
+        _merged(problem, found.fits, [fit for fits in runs for fit in fits]),
+        found.restarts,
+        ends,
+        last_gain,
+        found.rugged or (last_gain > found.last_gain and -record.occam > SHARP),
+        found.wider_gain,
+        found.work + len(_ROUND) * max(gradients, 300) * _gradient_work(problem),
+    )
+
+
+def _merged(problem: Problem, old: list[EvidenceFit], new: list[EvidenceFit]) -> list[EvidenceFit]:
+    """The old fits, and those of the new that are different optima and may hold mass."""
+    fits = ranked(problem, old + new)
+    different = different_optima(problem, fits)
+    return [fit for fit in fits if fit in old or (fit in different and fit.rivals(fits[0]))]
+
+
+def different_optima(problem: Problem, fits: list[EvidenceFit]) -> list[EvidenceFit]:
+    f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
+    return [fits[i] for i in distinct(f, np.array([fit.gaussian.beta for fit in fits]), within=0.5)]
