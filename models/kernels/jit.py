@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, cast
 
 import numba
 import numpy as np
+from numba.core.caching import FunctionCache
 
 from hyperprior.models.kernels.simd import LANES
 
@@ -34,9 +36,20 @@ def _keyed[F: Callable[..., Any]](function: F) -> F:
     return function
 
 
+class _OptionalCache(FunctionCache):
+    """On a full disk a kernel is compiled again next time, where numba would fail."""
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
+
+
 def entry[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls. It may allocate, and it releases the GIL."""
-    return cast(F, numba.njit(_keyed(function), cache=True, nogil=True, _nrt=True, **_OPTIONS))
+    compiled = numba.njit(_keyed(function), nogil=True, _nrt=True, **_OPTIONS)
+    with suppress(RuntimeError):  # No cache folder can be written, so each process compiles for itself.
+        compiled._cache = _OptionalCache(function)
+    return cast(F, compiled)
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:
