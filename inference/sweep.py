@@ -1,20 +1,25 @@
 """Independent jobs, on local cores or on a Dask cluster. Each is kept as it finishes, so a sweep resumes."""
 
-import os
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from importlib.metadata import version
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from hyperprior.inference.workers import Workers
+from hyperprior.inference.workers import Workers, available_cores
 from hyperprior.models.errors import InputError
 from hyperprior.models.kernels.jit import source_hash
 
 _CONNECT_SECONDS, _WORKER_SECONDS = 10, 120
+_WATCH_SECONDS, _LOST_SECONDS = (
+    2,
+    30,
+)  # How often a quiet cluster is asked for a worker, and how long it has to find one.
+_RESUME = "Repeat the command to resume, with or without --scheduler."
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,26 @@ class Store[R]:
 
     find: Callable[[str], R | None]
     keep: Callable[[str, R], None]
+
+
+@dataclass(frozen=True)
+class _Pool:
+    executor: Executor
+    check: Callable[[], None] = lambda: None  # Raises if no job can ever finish.
+
+    def as_completed[R](self, futures: Mapping[Future[R], str]) -> Iterator[tuple[str, R]]:
+        finished = SimpleQueue[Future[R]]()
+        for future in futures:
+            future.add_done_callback(finished.put)
+        left = len(futures)
+        while left:
+            try:
+                future = finished.get(timeout=_WATCH_SECONDS)
+            except Empty:
+                self.check()
+            else:
+                left -= 1
+                yield futures[future], future.result()
 
 
 def sweep[R](
@@ -46,15 +71,16 @@ def sweep[R](
         done[name] = result
         workers.progress(stage, len(done) / len(jobs))
 
+    cores = min(workers.cores or available_cores(), len(waiting))
     with threadpool_limits(1):
-        if not waiting or (workers.cores == 1 and not workers.scheduler):
+        if not waiting or (cores == 1 and not workers.scheduler):
             for name in waiting:
                 finish(name, function(*jobs[name]))
         else:
-            with _executor(workers, in_threads) as executor, workers.failing_together():
-                names = {executor.submit(_job, _release(), function, jobs[name]): name for name in waiting}
-                for future in as_completed(names):
-                    finish(names[future], future.result())
+            with _pool(workers.scheduler, cores, in_threads) as pool, workers.failing_together():
+                names = {pool.executor.submit(_job, _release(), function, jobs[name]): name for name in waiting}
+                for name, result in pool.as_completed(names):
+                    finish(name, result)
     return {name: done[name] for name in jobs}
 
 
@@ -70,16 +96,15 @@ def _job[R](release: str, function: Callable[..., R], arguments: tuple[Any, ...]
 
 
 @contextmanager
-def _executor(workers: Workers, in_threads: bool) -> Iterator[Executor]:
+def _pool(scheduler: str | None, cores: int, in_threads: bool) -> Iterator[_Pool]:
     """On the way out, jobs that are still waiting are dropped."""
-    cores = workers.cores or os.cpu_count()
-    if workers.scheduler:
-        with _connect(workers.scheduler) as client:
-            yield client.get_executor(pure=False)
+    if scheduler:
+        with _cluster(scheduler) as pool:
+            yield pool
     elif in_threads:
         threads = ThreadPoolExecutor(cores)
         try:
-            yield threads
+            yield _Pool(threads)
         finally:
             threads.shutdown(cancel_futures=True)
     else:
@@ -87,9 +112,35 @@ def _executor(workers: Workers, in_threads: bool) -> Iterator[Executor]:
 
         processes = ProcessPoolExecutor(cores)
         try:
-            yield processes
+            yield _Pool(processes)
         finally:
             processes.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[_Pool]:
+    client = _connect(address)
+    from distributed import KilledWorker
+
+    lost = InputError(f"The Dask scheduler at {address} was lost. {_RESUME}")
+
+    def check() -> None:
+        try:
+            client.sync(client.wait_for_workers, 1, callback_timeout=_LOST_SECONDS)
+        except TimeoutError as error:
+            raise InputError(f"The cluster at {address} has had no worker for {_LOST_SECONDS} s. {_RESUME}") from error
+        except OSError as error:
+            raise lost from error
+
+    with client:
+        try:
+            yield _Pool(client.get_executor(pure=False), check)
+        except KilledWorker as error:
+            raise InputError(f"Every worker that tried one job died, perhaps for want of memory. {_RESUME}") from error
+        except Exception as error:
+            if isinstance(error, CancelledError) or client.status != "running":
+                raise lost from error
+            raise
 
 
 def _connect(address: str) -> Any:
@@ -103,7 +154,7 @@ def _connect(address: str) -> Any:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from error
     try:
         client.wait_for_workers(1, timeout=_WORKER_SECONDS)
-    except TimeoutError as error:
+    except OSError as error:  # A timeout, or the scheduler's end.
         client.close()
         raise InputError(f"The scheduler at {address} has no workers. Start one: dask worker {address}") from error
     return client

@@ -1,6 +1,5 @@
 """Running independent pieces of work on several cores, with the same results on any number."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,6 +13,13 @@ Progress = Callable[[str, float | None], None]
 
 def _silent(stage: str, fraction: float | None) -> None:
     pass
+
+
+def available_cores() -> int:
+    """Those that this process may use, within its affinity and any container's quota."""
+    from joblib import cpu_count  # Slow to import, and a small `predict` has no need of it.
+
+    return cpu_count()
 
 
 class Cancelled(Exception):
@@ -36,7 +42,8 @@ class Workers:
 
     def map[T, R](self, function: Callable[[T], R], items: Iterable[T]) -> list[R]:
         items = list(items)
-        with ThreadPoolExecutor(self.cores or os.cpu_count()) as pool, self.failing_together():
+        cores = (self.cores or available_cores()) if len(items) > 1 else 1
+        with ThreadPoolExecutor(cores) as pool, self.failing_together():
             return list((pool.map if len(items) > 1 else map)(function, items))
 
     @contextmanager

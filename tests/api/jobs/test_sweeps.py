@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -27,22 +27,24 @@ def dask(*arguments, folder):
             process.kill()
 
 
-@pytest.fixture(scope="module")
-def cluster(tmp_path_factory):
-    """A real scheduler's address, and its two workers."""
+@contextmanager
+def real_cluster(folder, size):
+    """Its address, its workers and its scheduler."""
     from distributed import Client
 
-    folder = tmp_path_factory.mktemp("dask")
     file = ("--scheduler-file", folder / "scheduler.json")
     worker = ("worker", *file, "--nthreads", 1, "--no-nanny")
-    with (
-        dask("scheduler", "--port", 0, *file, folder=folder),
-        dask(*worker, folder=folder) as first,
-        dask(*worker, folder=folder) as second,
-    ):
+    with dask("scheduler", "--port", 0, *file, folder=folder) as scheduler, ExitStack() as running:
+        workers = [running.enter_context(dask(*worker, folder=folder)) for _ in range(size)]
         with Client(scheduler_file=file[1], set_as_default=False) as client:
-            client.wait_for_workers(2, timeout=120)
-        yield json.loads(file[1].read_text())["address"], (first, second)
+            client.wait_for_workers(size, timeout=120)
+        yield json.loads(file[1].read_text())["address"], workers, scheduler
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with real_cluster(tmp_path_factory.mktemp("dask"), 2) as (address, workers, _):
+        yield address, workers
 
 
 @pytest.fixture
@@ -107,6 +109,16 @@ def test_a_failed_job_is_the_error_shown_and_ends_the_sweep(in_threads):
     with pytest.raises(ValueError, match="non-negative"):
         sweep.sweep("", time.sleep, jobs, sweep.Store(kept.get, kept.__setitem__), Workers(cores=2), in_threads)
     assert len(kept) < 10
+
+
+@pytest.mark.parametrize(("victim", "message"), [("worker", "has had no worker"), ("scheduler", "was lost")])
+def test_a_lost_cluster_is_named(victim, message, monkeypatch, tmp_path):
+    monkeypatch.setattr(sweep, "_WATCH_SECONDS", 0.1)
+    monkeypatch.setattr(sweep, "_LOST_SECONDS", 2)
+    with real_cluster(tmp_path, 1) as (address, (worker,), scheduler):
+        store = sweep.Store(lambda _: None, lambda *_: (worker if victim == "worker" else scheduler).kill())
+        with pytest.raises(hp.InputError, match=message):
+            sweep.sweep("", time.sleep, {str(index): (0.5,) for index in range(40)}, store, Workers(scheduler=address))
 
 
 def test_an_address_without_a_scheduler_is_named(monkeypatch):
