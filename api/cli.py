@@ -3,16 +3,21 @@
 import argparse
 import gc
 import json
-import os
+import logging
 import sys
 import warnings
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from hyperprior.inference.names import CONTENDERS, METHODS, QUESTIONS
 from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.options import JOB_DEFAULTS, STUDIES, VARIED, flag, options_of
+from hyperprior.streams import Forgiving
+
+UNMET, CANNOT, BUG, INTERRUPTED = 1, 2, 3, 130  # UNMET is for --require alone.
 
 _JOBS = {
     "check": "sample the true posterior, fit both approximations, and report how they differ",
@@ -23,23 +28,42 @@ _JOBS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Exit with 0 if the job ran, 1 if a required verdict is not `agrees`, and 2 for bad input."""
-    given = vars(_parser().parse_args(arguments))
+    """The exit status is 0 if the job ran, or one of those above."""
     gc.set_threshold(100_000)  # Imports make a million lasting objects, which the collector would scan over and over.
+    # A reader such as `head` may leave early. The job goes on, and its status stands.
+    with redirect_stdout(Forgiving(sys.stdout, BrokenPipeError)), redirect_stderr(Forgiving(sys.stderr, OSError)):
+        try:
+            return _run(arguments)
+        except KeyboardInterrupt:
+            _say("interrupted. The same command resumes from the last finished stage.")
+            return INTERRUPTED
+        except (InputError, OSError) as error:
+            _say(error)
+        except (MemoryError, BrokenExecutor):
+            _say("memory ran out, or a worker was killed. Try fewer --cores or --draws, or a smaller net.")
+        except Exception as error:
+            if sys.flags.dev_mode:
+                sys.excepthook(type(error), error, error.__traceback__)
+            _say(f"unexpected {error!r}. This is a bug; PYTHONDEVMODE=1 shows where.")
+            return BUG
+        return CANNOT
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     try:
+        given = vars(_parser().parse_args(arguments))
+        logging.disable()  # Dask and Matplotlib log pages about troubles that we name in a line, or that they mend.
         with warnings.catch_warnings():
             warnings.simplefilter("default", HyperpriorWarning)
-            warnings.showwarning = lambda message, *_, **__: print(f"hyperprior: {message}", file=sys.stderr)
+            warnings.showwarning = lambda message, *_, **__: _say(message)
             return int(given.pop("handler")(**given))
-    except InputError as error:
-        print(f"hyperprior: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("hyperprior: interrupted. The same command resumes from the last finished stage.", file=sys.stderr)
-        return 130
-    except BrokenPipeError:  # The reader, such as `head`, has all that it wants.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+    finally:
+        logging.disable(logging.NOTSET)
+        sys.stdout.flush()  # While a full disk can still be reported.
+
+
+def _say(message: object) -> None:
+    print("hyperprior:", *str(message).splitlines(), file=sys.stderr)
 
 
 class _Version(argparse.Action):
@@ -141,26 +165,27 @@ def _add_options(parser: argparse.ArgumentParser, job: str) -> None:
 
 def _job(job: str, data: str, as_json: bool = False, require: Sequence[str] = (), **options: Any) -> int:
     from hyperprior.jobs import public as jobs
-    from hyperprior.runs import storage
+    from hyperprior.runs.claims import NewFolder
 
-    options.setdefault("out", storage.NewFolder(Path(data).stem))
+    options.setdefault("out", NewFolder(Path(data).stem))
     return _conclude(getattr(jobs, job)(data, progress=True, **options), as_json, require)
 
 
 def _compare(data: list[str], as_json: bool = False, **options: Any) -> int:
     from hyperprior.jobs import public as jobs
-    from hyperprior.runs import storage
+    from hyperprior.models.datasets import BUILT_IN
+    from hyperprior.runs.claims import NewFolder
 
-    options.setdefault("out", storage.NewFolder(f"compare-{Path(data[0]).stem}"))
-    given = data if len(data) > 1 or Path(data[0]).is_dir() else data[0]
+    options.setdefault("out", NewFolder(f"compare-{Path(data[0]).stem}"))
+    given = data if len(data) > 1 or (Path(data[0]).is_dir() and data[0] not in BUILT_IN) else data[0]
     return _conclude(jobs.compare(given, progress=True, **options), as_json, ())
 
 
 def _validate(run: str, predictions: str, as_json: bool = False, require: Sequence[str] = (), **options: Any) -> int:
     from hyperprior.jobs import public as jobs
-    from hyperprior.runs import storage
+    from hyperprior.runs.claims import NewFolder
 
-    options.setdefault("out", storage.NewFolder(Path(predictions).stem))
+    options.setdefault("out", NewFolder(Path(predictions).stem))
     return _conclude(jobs.validate(run, predictions, **options), as_json, require)
 
 
@@ -169,9 +194,9 @@ def _study(name: str, listing: bool = False, as_json: bool = False, **options: A
         print(*STUDIES, sep="\n")
         return 0
     from hyperprior.jobs import public as jobs
-    from hyperprior.runs import storage
+    from hyperprior.runs.claims import NewFolder
 
-    options.setdefault("out", storage.NewFolder(name))
+    options.setdefault("out", NewFolder(name))
     return _conclude(jobs.study(name, progress=True, **options), as_json, ())
 
 
@@ -190,8 +215,8 @@ def _conclude(result: Any, as_json: bool, require: Sequence[str]) -> int:
         found = result.summary["approximations"].get(name or "yours", {})
         verdict = found.get("verdicts", {}).get(question, "not asked")
         if verdict != "agrees":
-            print(f"hyperprior: {requirement} is required to agree; the verdict is: {verdict}.", file=sys.stderr)
-            status = 1
+            _say(f"{requirement} is required to agree; the verdict is: {verdict}.")
+            status = UNMET
     return status
 
 

@@ -1,10 +1,10 @@
 """The `compare` job and its result."""
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
+from math import prod
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,8 @@ from hyperprior.inference.selection.model_terms import model_terms
 from hyperprior.inference.selection.standings import rank
 from hyperprior.inference.summary import plain
 from hyperprior.inference.sweep import Store, sweep
-from hyperprior.inference.workers import Workers
+from hyperprior.inference.workers import Workers, available_cores
+from hyperprior.jobs.cost import Cost, of_job
 from hyperprior.jobs.pipeline import Pipeline
 from hyperprior.models.errors import InputError
 from hyperprior.models.types import Floats
@@ -30,7 +31,6 @@ from hyperprior.runs.result import Result
 from hyperprior.runs.saved import SummaryOnly
 from hyperprior.tables.define import Definition, choose_columns, define, load_table
 
-MODELS = "models"
 MAX_MODELS = 64
 _MEASURED = 99  # More stages than any pipeline has.
 
@@ -51,8 +51,7 @@ class Comparison(SummaryOnly):
 
     def _write_numbers(self, folder: Path) -> None:
         for number, result in enumerate(self.results, start=1):
-            (folder / MODELS / str(number)).mkdir(parents=True, exist_ok=True)
-            storage.write_run(folder / MODELS / str(number), result.idata, result.summary)
+            result._write_numbers(storage.model_folder(folder, number))
         super()._write_numbers(folder)
 
     def _render(self) -> str:
@@ -66,6 +65,9 @@ class Candidate:
     definition: Definition
     options: Options
 
+    def cost(self) -> Cost:
+        return of_job("fit" if self.options.fast else "check", self.definition.problem, self.options)
+
 
 def split_options(keywords: dict[str, Any]) -> tuple[Options, dict[str, list[Any]]]:
     """The options that all candidates share, and the values of each one that varies."""
@@ -78,14 +80,15 @@ def split_options(keywords: dict[str, Any]) -> tuple[Options, dict[str, list[Any
 
 def candidates(X: Any, y: Any, shared: Options, varied: dict[str, list[Any]]) -> list[Candidate]:
     """Every combination, on the rows that all of them can use. A repeated model gets the next seed."""
+    count = prod(map(len, varied.values()))
+    if not 2 <= count <= MAX_MODELS:
+        raise InputError(
+            f"There must be 2 to {MAX_MODELS} models to compare, not {count}. Give several values of "
+            f"{', '.join(VARIED[:-1])} or {VARIED[-1]}, such as --hidden 0 --hidden 4."
+        )
     choices = [
         replace(shared, explain=False, **dict(zip(varied, values, strict=True))) for values in product(*varied.values())
     ]
-    if not 2 <= len(choices) <= MAX_MODELS:
-        raise InputError(
-            f"There must be 2 to {MAX_MODELS} models to compare, not {len(choices)}. Give several values of "
-            f"{', '.join(VARIED[:-1])} or {VARIED[-1]}, such as --hidden 0 --hidden 4."
-        )
     table = load_table(X, y, shared)
     needed = [name for options in choices for name in choose_columns(table, options)[0]]
     found, seen = [], Counter[Any]()
@@ -156,7 +159,7 @@ def run_comparison(
     if checked and not workers.scheduler:
         compile_sampling()
     # A remote worker has its own cores, and no sight of this disk.
-    spare = 1 if workers.scheduler else (options.cores or os.cpu_count() or 1) // len(models)
+    spare = 1 if workers.scheduler else (workers.cores or available_cores()) // len(models)
     own, stages = replace(workers.alone(), cores=max(1, spare)), Checkpoints() if workers.scheduler else kept
     named = {f"model-{number}": model for number, model in enumerate(models, start=1)}
 

@@ -5,6 +5,8 @@ Other keywords are the command line's options, with the same defaults.
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -12,16 +14,17 @@ from typing import TYPE_CHECKING, Any
 
 from hyperprior.inference.run import Run
 from hyperprior.inference.workers import Workers
-from hyperprior.jobs import compare as comparison, validate as validation
+from hyperprior.jobs import compare as comparison, cost, limits, validate as validation
 from hyperprior.jobs.calibrate import Calibration, run_calibration
 from hyperprior.jobs.compare import Comparison
 from hyperprior.jobs.pipeline import Pipeline
+from hyperprior.jobs.pytensor_cache import provide_pytensor_cache
 from hyperprior.jobs.study import Study, run_study
 from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.models.problem import Problem
 from hyperprior.options import STUDIES, Options, read_options
 from hyperprior.reports.terminal import progress_display, understood
-from hyperprior.runs import storage
+from hyperprior.runs import claims, storage
 from hyperprior.runs.checkpoints import Checkpoints, fingerprint
 from hyperprior.runs.record import command, path_or, preamble, versions
 from hyperprior.runs.result import Result
@@ -32,7 +35,17 @@ if TYPE_CHECKING:
     import pymc as pm
 
 Folder = str | PathLike[str]
-Destination = Folder | storage.NewFolder | None
+Destination = claims.Destination | None
+
+
+@dataclass(frozen=True)
+class _Plan:
+    """What is known of a job before it starts."""
+
+    key: str  # Its fingerprint.
+    headline: str
+    cost: cost.Cost
+    models: int = 0  # In a comparison.
 
 
 def check(X: Any, y: Any = None, **options: Any) -> Result:
@@ -70,6 +83,7 @@ def compare(
     (8, 8)]` is three. In place of data, `X` may be a list of finished runs or their folders.
     """
     options, varied = comparison.split_options(keywords)
+    limits.refuse_absurd(options)
     models: Sequence[comparison.Candidate | Run]
     if y is None and isinstance(X, list | tuple) and all(isinstance(item, Result | str | PathLike) for item in X):
         if varied:
@@ -77,10 +91,11 @@ def compare(
         models = [(item if isinstance(item, Result) else load_result(item))._run for item in X]
         comparison.check_comparable(models, not options.fast)
         arguments, data, headline = [path_or(item, "RUN") for item in X], [run.data for run in models], ""
-        identity = [run.summary for run in models]
+        identity, costs = [run.summary for run in models], []
     else:
         models = comparison.candidates(X, y, options, varied)
         data, identity = [model.definition.data for model in models], []
+        costs = [model.cost() for model in models]
         _tell(note for model in models for note in model.definition.notes)
         arguments, headline = (
             [path_or(X, "DATA.csv")],
@@ -94,7 +109,8 @@ def compare(
     def work(workers: Workers, kept: Checkpoints) -> Comparison:
         return comparison.run_comparison(models, options, header, workers, kept)
 
-    return _carry_out(work, fingerprint([header, identity, versions()], data), headline, options, out, force, progress)
+    plan = _Plan(fingerprint([header, identity, versions()], data), headline, sum(costs, cost.Cost()), len(models))
+    return _carry_out(work, plan, options, out, force, progress)
 
 
 def validate(
@@ -108,11 +124,11 @@ def validate(
     options = read_options("validate", keywords)
     result = run if isinstance(run, Result) else load_result(run)
     prepared = validation.prepare(result._run, predictions, options)
-    folder = storage.claim(out, force)
     arguments = [path_or(run, "RUN"), "--predictions", path_or(predictions, "FILE")]
-    judged = Result(validation.judge(prepared, command("validate", arguments, options, {}), options))
-    if folder:
-        judged.save(folder, force)
+    with nullcontext() if out is None else claims.claim(out, force) as claimed:
+        judged = Result(validation.judge(prepared, command("validate", arguments, options, {}), options))
+        if claimed:
+            judged._save(claimed)
     return judged
 
 
@@ -126,19 +142,24 @@ def study(
     if options.scheduler and name != "validity-map":
         raise InputError(f"{name} is a single short job. Only validity-map takes --scheduler.")
     header = {"command": command("study", [name], options, {}), "seed": options.seed}
-    key = fingerprint([header, versions()], [])
-    return _carry_out(partial(run_study, name, header), key, "", options, out, force, progress)
+    plan = _Plan(fingerprint([header, versions()], []), "", cost.of_study(name))
+    return _carry_out(partial(run_study, name, header), plan, options, out, force, progress)
 
 
 def load(run: Folder) -> Any:
     """Open a saved run: a `Result`, a `Comparison`, a `Calibration` or a `Study`."""
-    tree, summary = storage.read_run(Path(run))
+    folder = Path(run)
+    claims.recover(folder)
+    tree, summary = storage.read_run(folder)
     if tree is not None:
         return Result.from_tree(tree)
     if summary["job"] != "compare":
         return {"calibrate": Calibration, "study": Study}[summary["job"]](summary)
     numbers = range(1, len(summary["models"]) + 1)
-    return Comparison(summary, [load_result(Path(run, comparison.MODELS, str(number))) for number in numbers])
+    results = [load_result(storage.model_folder(folder, number)) for number in numbers]
+    if storage.read_run(folder)[1] != summary:
+        raise InputError(f"{folder} was replaced while it was being read. Try again.")
+    return Comparison(summary, results)
 
 
 def load_result(run: Folder) -> Result:
@@ -150,7 +171,11 @@ def load_result(run: Folder) -> Result:
 
 def report(run: Folder, out: Folder | None = None) -> Path:
     """Draw a saved run's report again, into its folder or to the file `out`."""
-    return load(run).report(out or Path(run, storage.REPORT))
+    if out:
+        return load(run).report(out)
+    # The lock keeps it from landing beside a run that has replaced this one.
+    with claims.locked(Path(run)) if Path(run).is_dir() else nullcontext():
+        return load(run).report(Path(run, storage.REPORT))
 
 
 def build_model(X: Any, y: Any = None, *, form: str = "plain", **options: Any) -> "pm.Model":
@@ -159,6 +184,7 @@ def build_model(X: Any, y: Any = None, *, form: str = "plain", **options: Any) -
     "plain" has `alpha`, `beta`, `w` and `y`. The fast forms run the fused kernel: "closed-form" integrates
     out α and β, and "collapsed" the output layer.
     """
+    provide_pytensor_cache()
     from hyperprior.models.pymc_models import FORMS
 
     if form not in FORMS:
@@ -185,6 +211,9 @@ def _perform(
 ) -> Any:
     """Run a job, and save it if there is a folder. Whatever can be refused is refused before the work starts."""
     options = read_options(job, keywords)
+    limits.refuse_absurd(options)
+    if options.advi:
+        provide_pytensor_cache()
     definition = _define(X, y, options)
     if job != "fit":
         definition.problem.require_proper()
@@ -197,7 +226,8 @@ def _perform(
         return Result(Pipeline(job, definition, options, workers, kept).finish())
 
     key = fingerprint(description, [definition.data])
-    return _carry_out(work, key, understood(description), options, out, force, progress)
+    plan = _Plan(key, understood(description), cost.of_job(job, definition.problem, options))
+    return _carry_out(work, plan, options, out, force, progress)
 
 
 def _tell(notes: Iterable[str]) -> None:
@@ -211,19 +241,19 @@ def _define(X: Any, y: Any, options: Options) -> Definition:
 
 def _carry_out[S: Saved](
     work: Callable[[Workers, Checkpoints], S],
-    key: str,
-    headline: str,
+    plan: _Plan,
     options: Options,
     out: Destination,
     force: bool,
     progress: bool | None,
 ) -> S:
-    folder = storage.claim(out, force, key)
-    kept = Checkpoints.inside(folder, key)
-    with progress_display(headline, progress) as show:
-        result = work(Workers(options.seed, options.cores, show, options.scheduler), kept)
-        if folder:
-            show("Writing the report", None)
-            result.save(folder, force or (kept.folder is not None and kept.folder.exists()))
-            kept.clear()
+    limits.refuse_too_large(plan.cost, options)
+    with nullcontext() if out is None else claims.claim(out, force, plan.key, plan.models) as claimed:
+        _tell(limits.time_notice(plan.cost, options))
+        with progress_display(plan.headline, progress) as show:
+            workers = Workers(options.seed, options.cores, show, options.scheduler)
+            result = work(workers, claimed.kept if claimed else Checkpoints())
+            if claimed:
+                show("Writing the report", None)
+                result._save(claimed)
     return result

@@ -1,8 +1,10 @@
 """Finished stages of an unfinished job, so that the same command can take it up again."""
 
 import hashlib
+import io
 import json
-import shutil
+import warnings
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,8 +16,13 @@ import xarray as xr
 from hyperprior.inference.run import Run
 from hyperprior.inference.sweep import Store
 from hyperprior.models.data import Data
+from hyperprior.models.errors import HyperpriorWarning
 from hyperprior.runs import storage
+from hyperprior.runs.ownership import is_real_folder
 from hyperprior.runs.tree import from_tree, to_tree
+
+_PREFIX, _CHECK_DIGITS = "unfinished-", 8
+_WRITTEN = "written-summary"
 
 
 def fingerprint(description: Any, data: Iterable[Data]) -> str:
@@ -27,45 +34,70 @@ def fingerprint(description: Any, data: Iterable[Data]) -> str:
     return digest.hexdigest()[:16]
 
 
+def _check_digits(content: bytes) -> str:
+    return f"{zlib.crc32(content):0{_CHECK_DIGITS}x}"
+
+
+def unfinished_name(key: str) -> str:
+    """For the checkpoints of the job with this fingerprint. Its check digits tell it from any folder of the user's."""
+    return _PREFIX + key + _check_digits(f"hyperprior {key}".encode(errors="replace"))
+
+
+def unfinished_in(run_folder: Path) -> list[Path]:
+    return [
+        path
+        for path in run_folder.glob(f"{_PREFIX}*")
+        if path.name == unfinished_name(path.name[len(_PREFIX) : -_CHECK_DIGITS]) and is_real_folder(path)
+    ]
+
+
 @dataclass(frozen=True)
 class Checkpoints:
     """A folder inside the run folder, which is removed once the run is whole. Without one, nothing is kept."""
 
     folder: Path | None = None
 
-    @classmethod
-    def inside(cls, run_folder: Path | None, key: str) -> "Checkpoints":
-        return cls(run_folder and run_folder / storage.unfinished(key))
-
     def keep(self, name: str, run: Run, stages: int) -> None:
         if self.folder:
-            self.folder.mkdir(exist_ok=True)
             tree = to_tree(run, derived=False)
             tree.attrs["stages"] = stages
-            storage.write_tree(self.folder / f"{name}.nc", tree)
+            self._write(f"{name}.nc", storage.as_netcdf(tree))
 
     def find(self, name: str) -> tuple[Run, int] | None:
-        if not (self.folder and (self.folder / f"{name}.nc").is_file()):
+        if not (content := self._read(f"{name}.nc")):
             return None
-        tree = xr.load_datatree(self.folder / f"{name}.nc", engine="h5netcdf")
+        tree = xr.load_datatree(io.BytesIO(content), engine="h5netcdf")
         return from_tree(tree), int(tree.attrs["stages"])
 
     @property
     def values(self) -> Store[Any]:
         """For the jobs of a sweep whose results are plain values."""
+        return Store(
+            lambda name: json.loads(self._read(f"{name}.json") or "null"),
+            lambda name, value: self._write(f"{name}.json", json.dumps(value).encode()),
+        )
 
-        def find(name: str) -> Any:
-            path = self.folder and self.folder / f"{name}.json"
-            return json.loads(path.read_bytes()) if path and path.is_file() else None
+    def note_written(self, summary: Path) -> None:
+        """Should the job fail after saving its numbers, it may replace them when it resumes."""
+        self._write(_WRITTEN, summary.read_bytes())
 
-        def keep(name: str, value: Any) -> None:
-            if self.folder:
+    def wrote(self, summary: Path) -> bool:
+        return summary.is_file() and self._read(_WRITTEN) == summary.read_bytes()
+
+    def _write(self, name: str, content: bytes) -> None:
+        if self.folder:
+            with storage.writing(self.folder):
                 self.folder.mkdir(exist_ok=True)
-                storage.write_text(self.folder / f"{name}.json", json.dumps(value))
+            storage.write_whole(self.folder / name, content, _check_digits(content).encode())
 
-        return Store(find, keep)
-
-    def clear(self) -> None:
-        """Those of any job that this one replaced go too."""
-        for folder in self.folder.parent.glob(storage.unfinished("*")) if self.folder else ():
-            shutil.rmtree(folder)
+    def _read(self, name: str) -> bytes | None:
+        """A file ends in check digits, since a damaged one may well open and give wrong numbers."""
+        if not (self.folder and (path := self.folder / name).is_file()):
+            return None
+        saved = path.read_bytes()
+        content = saved[:-_CHECK_DIGITS]
+        if saved[-_CHECK_DIGITS:] == _check_digits(content).encode():
+            return content
+        warnings.warn(f"The checkpoint {path} is damaged, so its work is done again.", HyperpriorWarning, stacklevel=1)
+        path.unlink()
+        return None

@@ -1,12 +1,16 @@
 """What every kind of result can do: show itself, and write its folder."""
 
+import sys
 from abc import ABC, abstractmethod
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from hyperprior.models.errors import InputError
 from hyperprior.reports import terminal
-from hyperprior.runs import storage
+from hyperprior.runs import ownership, storage
+from hyperprior.runs.claims import Claim, claim
+from hyperprior.streams import printable
 
 
 class Saved(ABC):
@@ -25,21 +29,30 @@ class Saved(ABC):
         """The report. Matplotlib is slow to import, so this imports it only when called."""
 
     def save(self, folder: str | PathLike[str], force: bool = False) -> Path:
-        """Write the run folder. The numbers are saved before the report is drawn."""
-        folder = Path(folder)
-        storage.claim(folder, force)
-        self._write_numbers(folder)
-        self.report(folder / storage.REPORT)
-        self.folder = folder
-        return folder
+        """Write the run folder. `force` replaces an earlier run, but never a file of the user's."""
+        with claim(folder, force, models=len(self.summary.get("models", ()))) as claimed:
+            return self._save(claimed)
+
+    def _save(self, claimed: Claim) -> Path:
+        """The numbers are saved before the report is drawn."""
+        claimed.replace_run(self._write_numbers)
+        self.report(claimed.folder / storage.REPORT)
+        claimed.clear_checkpoints()
+        self.folder = claimed.folder
+        return claimed.folder
 
     def report(self, path: str | PathLike[str]) -> Path:
-        """Write the HTML report to a file."""
-        storage.write_text(Path(path), self._render())
-        return Path(path)
+        """Write the HTML report to a file. Only an earlier report, or an empty file, is replaced."""
+        path = Path(path)
+        with storage.writing(path):
+            free = not path.exists() or ownership.is_report(path) or (path.is_file() and not path.stat().st_size)
+        if not free:
+            raise InputError(f"{path} exists and is not a Hyperprior report. Move it, or choose another name.")
+        storage.write_whole(path.resolve() if path.is_symlink() else path, self._render().encode())
+        return path
 
     def __repr__(self) -> str:
-        return terminal.as_text(self.summary)
+        return printable(terminal.as_text(self.summary), sys.stdout)
 
     def _repr_html_(self) -> str:
         return terminal.as_html(self.summary)

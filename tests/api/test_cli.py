@@ -89,7 +89,7 @@ def test_bad_input_exits_2_with_a_message_and_leaves_nothing(arguments, message,
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
 def test_ctrl_c_stops_sampling_and_saves_no_partial_run():
-    command = [sys.executable, "-m", "hyperprior", "sample", "sine", "--draws", "3000000", "--out", "run"]
+    command = [sys.executable, "-m", "hyperprior", "sample", "sine", "--draws", "200000", "--out", "run"]
     restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as process:
         next(line for line in process.stderr if line.startswith("Sampling"))
