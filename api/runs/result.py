@@ -51,14 +51,15 @@ class Result(Saved):
         return self._run.draws
 
     def predict(
-        self, X: Any, method: str | None = None, level: float | None = 0.95, function: bool = False
+        self, X: Any, method: str | None = None, level: float | None = 0.95, function: bool = False, **reading: Any
     ) -> pd.DataFrame:
         """The mean, sd and central interval of a new observation, for each row and target.
 
         `method` is "reference" or one of `approximations`; by default, the first of these that the run has.
         `function` adds the same for f, without the noise. A `level` of None leaves out the intervals.
+        `reading` describes a file: `sep`, `decimal`, `header`, `sheet`, `missing` and `encoding`.
         """
-        return predict([self._run], np.ones(1), X, method, level, function)
+        return predict([self._run], np.ones(1), X, method, level, function, **reading)
 
     def _write_numbers(self, folder: Path) -> None:
         storage.write_run(folder, self.idata, self.summary)

@@ -76,9 +76,10 @@ def test_damaged_and_newer_runs_are_refused(checked, tmp_path):
 
 def test_predictions_keep_missing_rows_and_match_columns_by_name(checked):
     table = checked.predict(pd.DataFrame({"other": list("abc"), "X": [0.5, np.nan, 3.0]}), level=0.5)
-    assert list(table) == ["row", "target", "mean", "sd", "lower", "upper"]
+    assert list(table) == ["row", "target", "mean", "sd", "lower", "upper", "outside"]
+    assert table["outside"].tolist() == [False, False, True]
     assert table["row"].tolist() == [1, 2, 3]
-    assert table.loc[1, "mean":].isna().all()
+    assert table.loc[1, "mean":"upper"].isna().all()
     assert abs(table.loc[0, "mean"] - np.sin(1)) < table.loc[0, "sd"] < table.loc[2, "sd"]
     assert table.loc[0, "upper"] - table.loc[0, "lower"] == pytest.approx(2 * 0.6745 * table.loc[0, "sd"], rel=0.05)
     with pytest.raises(hp.InputError, match="no column 'x'"):
