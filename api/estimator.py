@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+import pandas as pd
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -13,6 +14,7 @@ from hyperprior.jobs import public as jobs
 from hyperprior.models.errors import InputError
 from hyperprior.models.hyperpriors import Hyperprior
 from hyperprior.options import DEFAULT_HIDDEN, Options, options_of
+from hyperprior.tables.sources import refuse_other_order
 
 
 class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
@@ -55,12 +57,19 @@ class BayesianMLPRegressor(RegressorMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> "BayesianMLPRegressor":
         if self.method not in (*METHODS, "mcmc"):
             raise InputError(f"method must be one of {', '.join(METHODS)}, mcmc, not {self.method!r}.")
+        refuse_other_order(X, y)
+        targets = [str(name) for name in getattr(y, "columns", [getattr(y, "name", None) or ""])]
         X, y = validate_data(self, X, y, dtype=float, multi_output=True, y_numeric=True, ensure_min_samples=2)
+        self._target_shape = y.shape[1:]
+        inputs = list(getattr(self, "feature_names_in_", []))
+        if inputs:
+            X = pd.DataFrame(X, columns=inputs)
+        if all(name and not name.isdecimal() and name not in inputs for name in targets):
+            y = pd.DataFrame(y, columns=targets)
         job = "sample" if self.method == "mcmc" else "fit"
         known = {option.name for option in options_of(job)}
         options = {name: value for name, value in self.get_params().items() if name in known}
         self.result_ = getattr(jobs, job)(X, y, progress=False, **options)
-        self._target_shape = y.shape[1:]
         if reasons := self.result_.summary.get("reference", {}).get("reasons"):
             warnings.warn(f"The draws are not certified. {' '.join(reasons)}", ConvergenceWarning, stacklevel=2)
         return self

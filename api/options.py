@@ -1,7 +1,8 @@
 """Every option and its default, for the command line and Python alike. Importing this is instant."""
 
 import math
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -28,6 +29,7 @@ STUDIES = (
     "evidence-vs-cv",
     "validity-map",
 )
+SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SPEC = "gamma:SHAPE,RATE, loguniform:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE"
 
 
@@ -49,6 +51,27 @@ class Options:
         None, "model", "the columns to predict from (default: all the others)", action="append", metavar="COLS"
     )
     drop: str | Sequence[str] | None = _option(None, "model", "columns to leave out", action="append", metavar="COLS")
+    categorical: str | Sequence[str] | None = _option(
+        None, "model", "columns of numbers or codes to treat as categories", action="append", metavar="COLS"
+    )
+    sep: str | None = _option(
+        None, "read", "what separates the values: a character, tab or space (default: detected)", metavar="MARK"
+    )
+    decimal: str | None = _option(
+        None, "read", "the decimal mark, . or , (default: detected)", choices=(".", ","), metavar="MARK"
+    )
+    header: int | str | None = _option(
+        None, "read", "the line that names the columns, from 1, or none (default: detected)", metavar="LINE"
+    )
+    sheet: int | str | None = _option(
+        None, "read", "a workbook's sheet, by name or number from 1 (default: the one with the table)", metavar="NAME"
+    )
+    missing: str | float | Sequence[str | float] | None = _option(
+        None, "read", "a word or number that stands for a missing value; repeatable", action="append", metavar="WORD"
+    )
+    encoding: str | None = _option(
+        None, "read", "of a text file, such as cp1251 (default: Unicode, or else Windows-1252)", metavar="NAME"
+    )
     hidden: int | str | Sequence[int] | None = _option(
         None,
         "model",
@@ -113,17 +136,22 @@ class Options:
             if choices and value not in choices:
                 raise InputError(f"{option.name} must be one of {', '.join(choices)}, not {value!r}.")
         read_tolerances(self.tolerance)
+        if self.sep is not None and not re.fullmatch(r'[^"\r\n]', SEPARATORS.get(self.sep, str(self.sep))):
+            raise InputError(f"sep must be one character, tab or space, not {self.sep!r}.")
+        if not re.fullmatch(r"[1-9]\d*|none", str(self.header).lower()):
+            raise InputError(f"header must be a line's number, counted from 1, or 'none'; not {self.header!r}.")
 
 
 PARTS = {
-    "model": ("model",),
-    "check": ("model", "seed", "job", "cores", "test", "fit", "sample", "check", "judge"),
-    "compare": ("model", "seed", "job", "cores", "test", "fit", "sample", "compare", "sweep"),
-    "validate": ("test", "cores", "judge"),
-    "calibrate": ("model", "seed", "job", "cores", "fit", "sample", "calibrate", "sweep"),
+    "model": ("model", "read"),
+    "predict": ("read",),
+    "check": ("model", "read", "seed", "job", "cores", "test", "fit", "sample", "check", "judge"),
+    "compare": ("model", "read", "seed", "job", "cores", "test", "fit", "sample", "compare", "sweep"),
+    "validate": ("read", "test", "cores", "judge"),
+    "calibrate": ("model", "read", "seed", "job", "cores", "fit", "sample", "calibrate", "sweep"),
     "study": ("seed", "cores", "sweep"),
-    "sample": ("model", "seed", "job", "cores", "test", "sample"),
-    "fit": ("model", "seed", "job", "cores", "test", "one", "fit"),
+    "sample": ("model", "read", "seed", "job", "cores", "test", "sample"),
+    "fit": ("model", "read", "seed", "job", "cores", "test", "one", "fit"),
 }
 
 # Data drawn from the broad default hyperpriors are mostly pure noise or all but noise-free, and test little.
@@ -136,6 +164,14 @@ def options_of(job: str) -> list[Any]:
 
 def flag(option: Any) -> str:
     return ("--no-" if option.default is True else "--") + option.name.replace("_", "-")
+
+
+def as_list(given: Any) -> list[str]:
+    """The values of an option that takes one or several."""
+    if given is None:
+        return []
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return [str(item) for item in given] if several else [str(given)]
 
 
 def spell_tolerances(given: Mapping[str, float] | Sequence[str] | None) -> list[str]:

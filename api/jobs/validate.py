@@ -1,5 +1,6 @@
 """The `validate` job: judging someone else's approximation against a saved reference."""
 
+import warnings
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -27,12 +28,14 @@ from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.run import Run
 from hyperprior.inference.workers import Workers
 from hyperprior.models.data import Data
-from hyperprior.models.errors import InputError
+from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.models.types import Floats
 from hyperprior.options import Options, read_tolerances
-from hyperprior.tables.define import with_test
+from hyperprior.tables.define import MAX_VALUES, with_test
 from hyperprior.tables.encoding import Encoding
-from hyperprior.tables.frames import as_frame, find_column, numbers, require_columns
+from hyperprior.tables.request import Request
+from hyperprior.tables.sources import read_table
+from hyperprior.tables.table import Table
 
 NAME = "yours"
 _FORMS = (
@@ -47,10 +50,12 @@ def prepare(run: Run, predictions: Any, options: Options) -> Run:
         raise InputError("This run has no reference to judge against. Make one with `sample` or `check`.")
     workers, data, probes = Workers(run.summary["seed"]), run.data, run.probes
     if options.test is not None:
-        data = with_test(data, Encoding.of_model(run.summary["model"]), options.test)
+        data, notes = with_test(data, Encoding.of_model(run.summary["model"]), options)
+        for note in notes:
+            warnings.warn(note, HyperpriorWarning, stacklevel=3)
         probes = choose_probes(run.problem.x, data.model_test_x, workers.rng("probes"))
     run = replace(run, data=data, probes=probes)
-    approximation = _read(run, _opened(predictions), workers.rng(NAME))
+    approximation = _read(run, _opened(predictions, options), workers.rng(NAME))
     if isinstance(approximation, Tabulated) and not approximation.covers(probes.outside):
         run = replace(run, probes=replace(probes, outside=probes.outside[:0]))
     return replace(run, approximations={NAME: approximation})
@@ -72,7 +77,7 @@ def judge(run: Run, command: str, options: Options) -> Run:
     return replace(run, summary=summarise.plain(summary))
 
 
-def _opened(given: Any) -> Any:
+def _opened(given: Any, options: Options) -> Any:
     if not isinstance(given, str | PathLike):
         return given
     path = Path(given)
@@ -87,7 +92,11 @@ def _opened(given: Any) -> Any:
                     return dict(arrays)
     except (OSError, ValueError, EOFError, zipfile.BadZipFile) as error:
         raise InputError(f"Cannot read {path}: {error}") from error
-    return as_frame(path, "predictions", ("mean", "sd"))
+    return _as_table(path, options)
+
+
+def _as_table(given: Any, options: Options) -> Table:
+    return read_table(given, "predictions", Request(options, ("mean", "sd"), new_rows=True, most_rows=MAX_VALUES))
 
 
 def _read(run: Run, given: Any, rng: np.random.Generator) -> Approximation:
@@ -116,7 +125,9 @@ def _from_function(run: Run, predict: Callable[[pd.DataFrame], Any]) -> Tabulate
 def _tabulated(data: Data, x: Floats, given: Any) -> Tabulated:
     """Predictions in the user's units, at the rows x. A row with a missing input may have any values."""
     complete, shape = np.isfinite(x).all(1), (len(x), len(data.targets))
-    if isinstance(given, pd.DataFrame):
+    if not isinstance(given, Table) and hasattr(given, "columns"):  # A frame of any library.
+        given = _as_table(given, Options())
+    if isinstance(given, Table):
         given = _columns(given, data, len(x))
     if isinstance(given, tuple) and len(given) == 2:
         given = dict(zip(("mean", "sd"), given, strict=True))
@@ -140,27 +151,24 @@ def _tabulated(data: Data, x: Floats, given: Any) -> Tabulated:
     return Tabulated(x[complete], data.y_scale.to_model(y[:, complete]), sampled=True)
 
 
-def _columns(table: pd.DataFrame, data: Data, rows: int) -> dict[str, Floats]:
+def _columns(table: Table, data: Data, rows: int) -> dict[str, Floats]:
     """A table with a line for each row and target, as arrays of (row, target)."""
-    table, targets = table.rename(columns=str), list(data.targets)
-    names = ["mean", "sd", *["f_sd"] * bool(find_column(table, "f_sd"))]
-    values = numbers(table[require_columns(table, names)])
-    if len(table) != rows * len(targets):
+    targets, names = list(data.targets), ["mean", "sd", *["f_sd"] * bool(table.find("f_sd"))]
+    if table.rows != rows * len(targets):
+        table = table.only(~table.empty_rows)
+    values = table.numbers(names)
+    if table.rows != rows * len(targets):
         raise InputError(
-            f"The predictions have {len(table)} lines, but {rows} test rows of {len(targets)} "
+            f"The predictions have {table.rows} lines, but {rows} test rows of {len(targets)} "
             f"{'target needs' if len(targets) == 1 else 'targets need'} {rows * len(targets)}."
         )
-    if len(targets) > 1:
-        require_columns(table, ["row", "target"])
-    row_column, target_column = find_column(table, "row"), find_column(table, "target")
-    row = numbers(table[[row_column]])[:, 0] if row_column else np.arange(1.0, rows + 1)
+    row_column, target_column = map(table.require if len(targets) > 1 else table.find, ("row", "target"))
+    # A frame's index may count from 0.
+    numbered = row_column and (len(targets) > 1 or not row_column.index)
+    row = row_column.finite_numbers() if row_column and numbered else np.arange(1.0, rows + 1)
     # `predict` puts a quote before a name that a spreadsheet would run.
     spellings = {f"'{name}": name for name in targets} | {name: name for name in targets}
-    target = (
-        table[target_column].astype(str).map(lambda name: spellings.get(name, name))
-        if target_column
-        else targets * rows
-    )
+    target = [spellings.get(name, name) for name in target_column.text] if target_column else targets * rows
     wanted = pd.MultiIndex.from_product([np.arange(1.0, rows + 1), targets])
     lines = pd.MultiIndex.from_arrays([row, target])
     if len(missing := wanted.difference(lines, sort=False)):

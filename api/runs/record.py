@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from hyperprior.options import Options, flag, options_of, spell_tolerances
+from hyperprior.options import Options, as_list, flag, options_of, spell_tolerances
 from hyperprior.runs.storage import FORMAT
 from hyperprior.tables.define import Definition
 
@@ -43,6 +43,8 @@ def preamble(job: str, definition: Definition, options: Options) -> dict[str, An
             "standardize": bool(options.standardize),
         },
         "notes": definition.notes,
+        "far_values": [vars(each) for each in definition.far_values],
+        "lines": definition.lines,
         "approximations": {},
         "versions": versions(),
     }
@@ -66,6 +68,8 @@ def command(job: str, arguments: Sequence[str], options: Options, spelt: Mapping
         "seed": [options.seed],
         "cores": [],
         "scheduler": [],
+        "missing": as_list(options.missing),
+        "categorical": as_list(options.categorical),
         **spelt,
     }
     words = ["hyperprior", job, *arguments]
@@ -74,9 +78,9 @@ def command(job: str, arguments: Sequence[str], options: Options, spelt: Mapping
         if option.name not in spelt:
             spelt[option.name] = [] if value is None or np.array_equal(value, option.default) else [value]
         for each in spelt[option.name]:
-            words += (
-                [flag(option)]
-                if isinstance(option.default, bool)
-                else [flag(option), ",".join(map(str, np.ravel(each)))]
-            )
+            text = ",".join(map(str, np.ravel(each)))
+            if isinstance(option.default, bool):
+                words.append(flag(option))
+            else:  # A value such as -1e30 would pass for an option.
+                words += [f"{flag(option)}={text}"] if text.startswith("-") else [flag(option), text]
     return shlex.join(words)

@@ -43,3 +43,14 @@ def test_pipelines_and_cross_validation():
 def test_uncertified_draws_warn():
     with pytest.warns(ConvergenceWarning, match="not certified"):
         hp.BayesianMLPRegressor(hidden=2, method="mcmc", draws=50, max_draws=50).fit(X, Y[:, 0])
+
+
+def test_it_keeps_names_and_refuses_rows_in_another_order():
+    x, y = hp.datasets.robot_arm(rows=20)
+    x = x.rename(columns={"x1": "shoulder", "x2": "elbow"})
+    net = hp.BayesianMLPRegressor(hidden=0).fit(x, y["y2"])
+    table = net.result_.predict(x[["elbow", "shoulder"]])
+    assert set(table["target"]) == {"y2"}
+    np.testing.assert_allclose(table["mean"], net.predict(x))
+    with pytest.raises(hp.InputError, match="different orders"):
+        net.fit(x, y["y2"][::-1])
