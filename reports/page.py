@@ -11,7 +11,7 @@ from hyperprior.reports.style import COLOURS, house_style
 
 
 def render(run: Run) -> str:
-    with house_style():
+    with house_style([run.summary["model"]]):
         pictures = {
             "modes": evidence.modes(run),
             "precisions": precisions.marginals(run),
@@ -30,13 +30,13 @@ def render(run: Run) -> str:
 def render_calibration(summary: dict[str, Any]) -> str:
     from hyperprior.reports import diagnostics
 
-    with house_style():
+    with house_style([summary["model"]]):
         pictures = [diagnostics.ranks(method, found) for method, found in summary["calibration"]["methods"].items()]
     return _fill("calibration.html", summary, pictures)
 
 
 def render_comparison(summary: dict[str, Any]) -> str:
-    with house_style():
+    with house_style(summary["models"]):
         pictures = comparison.pictures(summary)
     return _fill(
         "comparison.html", summary, pictures, conclusions=ranking.conclusions(summary), ranking=ranking.table(summary)

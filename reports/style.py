@@ -4,13 +4,16 @@ import base64
 import io
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
+
+from hyperprior.reports.labels import relabel, stand_ins
 
 # From the Okabe-Ito palette, which colour-blind readers can tell apart. Line styles differ too.
 COLOURS = {"reference": "#0072B2", "evidence": "#D55E00", "exact": "#009E73", "yours": "#CC79A7"}
@@ -28,6 +31,7 @@ OTHER_COLOURS = [
 WIDTH = 10.0
 MOST_TARGETS = 4
 
+_LABELS = ContextVar[Mapping[str, str]]("labels")
 _RC: Any = {
     "text.parse_math": False,  # A column named $x$ stays that.
     "axes.formatter.use_mathtext": False,
@@ -48,10 +52,15 @@ class Picture:
 
 
 @contextmanager
-def house_style() -> Iterator[None]:
+def house_style(models: Sequence[Mapping[str, Any]] = ()) -> Iterator[None]:
+    """`models` are the summaries of those whose names will be drawn."""
     with mpl.rc_context(_RC), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")  # The text of the page has every name.
-        yield
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # ArviZ lays out names before they are replaced.
+        token = _LABELS.set(stand_ins(models))
+        try:
+            yield
+        finally:
+            _LABELS.reset(token)
 
 
 def panels(count: int, columns: int, height: float = 2.6) -> tuple[Figure, list[Any]]:
@@ -72,6 +81,7 @@ def legend(figure: Figure) -> None:
 
 
 def picture(title: str, figure: Figure, caption: str) -> Picture:
+    caption += relabel(figure, _LABELS.get({}))
     buffer = io.BytesIO()
     figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
     return Picture(title, base64.b64encode(buffer.getvalue()).decode(), caption)

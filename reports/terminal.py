@@ -27,6 +27,7 @@ def understood(summary: dict[str, Any], net: bool = True) -> str:
     ]
     lines = [
         f"Rows: {summary['rows_used']:,}" + (f" ({dropped:,} more dropped for missing values)" if dropped else ""),
+        *([f"Other lines: {wording.other_lines(summary)}"] if set(summary.get("lines", ())) - {"header"} else []),
         f"Inputs: {', '.join(inputs[:30])}" + (f" and {len(inputs) - 30} more" if len(inputs) > 30 else ""),
         f"Targets: {', '.join(model['targets'])}",
         *([f"Left out: {wording.left_out(model)}"] if model["left_out"] else []),
@@ -86,6 +87,10 @@ def _recorded(summary: dict[str, Any]) -> Console:
 
 
 def _result(summary: dict[str, Any]) -> Group:
+    return Group(*(Text(f"Note: {note}") for note in summary.get("notes", ())), _findings(summary))
+
+
+def _findings(summary: dict[str, Any]) -> Group:
     if summary["job"] == "calibrate":
         return _calibration(summary["calibration"])
     if summary["job"] == "study":

@@ -97,11 +97,15 @@ def headline(method: str, summary: dict[str, Any]) -> str:
         [USES[question] for question, verdict in found["verdicts"].items() if verdict == wanted]
         for wanted in ("agrees", "differs", "undecided")
     )
-    sentences = []
+    sentences, far = [], ", ".join(repr(each["column"]) for each in summary.get("far_values", ()))
+    if far:  # Agreement on data that may hold stand-ins for missing values earns no trust.
+        subject = f"Check the far values in {far} first. With them, {subject.replace('Your', 'your')}"
     if good:
-        sentences.append(f"can be trusted for {serial(good, 'and')}")
+        sentences.append(f"{'matches the reference on' if far else 'can be trusted for'} {serial(good, 'and')}")
     if bad:
-        sentences.append(f"should not be trusted for {serial(bad, 'or')}")
+        sentences.append(
+            f"{'does not match the reference on' if far else 'should not be trusted for'} {serial(bad, 'or')}"
+        )
     if open_:
         sentences.append(f"is undecided on {serial(open_, 'and')}")
     return f"{subject} " + ". It ".join(sentences) + "."
@@ -192,6 +196,10 @@ def shape(model: dict[str, Any]) -> str:
 
 def left_out(model: dict[str, Any]) -> str:
     return ", ".join(f"{name or 'the unnamed column'} ({why})" for name, why in model["left_out"].items())
+
+
+def other_lines(summary: dict[str, Any]) -> str:
+    return "; ".join(f"{lines} ({what})" for what, lines in summary["lines"].items())
 
 
 def names(methods: Iterable[str]) -> list[str]:
