@@ -36,8 +36,9 @@ def relabel(figure: Figure, labels: Mapping[str, str]) -> str:
     for artist in figure.findobj(Text) if labels else ():
         text = artist.get_text()
         for name in sorted(labels, key=len, reverse=True):
-            if name in text:
-                text, used[name] = text.replace(name, labels[name]), labels[name]
+            for spelling in (name, name.replace("/", "\N{DIVISION SLASH}")):  # ArviZ's names hold no slash.
+                if spelling in text:
+                    text, used[name] = text.replace(spelling, labels[name]), labels[name]
         # A name that was cut short is not found.
         text = "".join(letter if letter == "\n" or _is_drawable(letter) else "·" for letter in text)
         if text != artist.get_text():

@@ -27,6 +27,13 @@ def is_absent(cell: Cell) -> bool:
     return isinstance(cell, str) and (not cell or cell.lower() in MISSING_WORDS)
 
 
+def is_commented(line: Line) -> bool:
+    first = line.cells[0] if line.cells else ""
+    if not (isinstance(first, str) and first.startswith(("#", "%"))):
+        return False
+    return not is_absent(first) and not (SPREADSHEET_ERROR.fullmatch(first) and first.strip("#"))
+
+
 def spans(numbers: list[int], most: int = 6) -> str:
     """Rising numbers in brief, such as 1-3, 7."""
     runs: list[list[int]] = []

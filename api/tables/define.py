@@ -40,6 +40,7 @@ from hyperprior.tables.table import Column, Mask, Table
 MAX_WEIGHTS = 5_000
 MAX_VALUES = 100_000  # Rows × targets, for training and again for --test.
 MAX_JACOBIAN = 200_000_000  # Rows × targets × weights: 1.6 GB.
+_LARGEST = 1e150  # Its square is still finite.
 _LARGEST_AS_GIVEN = 1e8
 
 
@@ -155,6 +156,8 @@ def define(table: Training, options: Options, also_complete_in: Sequence[str] = 
     _refuse_past(network.n_weights, MAX_WEIGHTS, f"weights in a {network} net")
     _refuse_past(network.n_weights * y.size, MAX_JACOBIAN, "rows × targets × weights")
     x = encoding.encode_columns({name: column.without(~rows) for name, column in selection.used.items()})[rows]
+    if max(np.abs(x).max(), np.abs(y).max()) > _LARGEST:
+        raise InputError(f"Numbers above {_LARGEST:g} are too large. If they stand for missing values, give --missing.")
     data = Data(
         network.inputs, network.targets, x, y, Scale.of(x, options.standardize), Scale.of(y, options.standardize)
     )

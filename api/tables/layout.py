@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from hyperprior.models.errors import InputError
-from hyperprior.tables.cells import SPREADSHEET_ERROR, Cell, Grid, Line, is_absent, spans
+from hyperprior.tables.cells import Cell, Grid, Line, is_absent, is_commented, spans
 from hyperprior.tables.numerals import is_numeral, number, spelt
 from hyperprior.tables.request import Request
 
@@ -35,7 +35,7 @@ class _Shape:
 
     def __init__(self, filled: list[Line]) -> None:
         numeric = list(islice((line for line in reversed(filled) if any(map(is_numeral, line.cells))), 10 * _SAMPLE))
-        sample = ([line for line in numeric if not _commented(line)] or numeric or filled[::-1])[:_SAMPLE]
+        sample = ([line for line in numeric if not is_commented(line)] or numeric or filled[::-1])[:_SAMPLE]
         votes = defaultdict[int, float](float)
         for place, line in enumerate(sample, start=2):  # So that a few rows outvote a long preamble, or a footnote.
             votes[len(line.cells)] += max(1, sum(map(is_numeral, line.cells))) / place
@@ -61,7 +61,7 @@ class _Shape:
         numbers, words = self.tally(line)
         if not words and len(line.cells) == self.width:
             return not self.numeric or numbers > 0 or all(map(is_absent, line.cells))
-        return numbers >= max(1, len(words)) and 2 * len(line.cells) > self.width and not _commented(line)
+        return numbers >= max(1, len(words)) and 2 * len(line.cells) > self.width and not is_commented(line)
 
 
 def find_layout(grid: Grid, path: Path, request: Request) -> Layout:
@@ -73,7 +73,7 @@ def find_layout(grid: Grid, path: Path, request: Request) -> Layout:
     skipped = defaultdict[str, list[int]](list)
     for line in takewhile(lambda line: line.number < start, filled):
         if line is not header:
-            skipped["comment" if _commented(line) else "title"].append(line.number)
+            skipped["comment" if is_commented(line) else "title"].append(line.number)
     rows = _rows([line for line in grid.lines if line.number >= start], header, shape, skipped)
     if not any(map(_is_filled, rows)):
         raise InputError(f"{path} has no rows of data.")
@@ -109,13 +109,6 @@ def _is_filled(line: Line) -> bool:
     return line.cells.count("") < len(line.cells)
 
 
-def _commented(line: Line) -> bool:
-    first = line.cells[0] if line.cells else ""
-    if not (isinstance(first, str) and first.startswith(("#", "%"))):
-        return False
-    return not is_absent(first) and not (SPREADSHEET_ERROR.fullmatch(first) and first.strip("#"))
-
-
 def _text(cell: Cell) -> str:
     return " ".join(cell.split()) if isinstance(cell, str) else spelt(cell)
 
@@ -149,9 +142,9 @@ def _header(
     above = [line for line in head if line.number < first.number or (line is first and not shape.numeric)]
     above = [line for line in above if _could_be_header(line, shape, request)]
     if request.names and all(name.isdecimal() for name in request.names):
-        above = [line for line in above if not _commented(line)]
+        above = [line for line in above if not is_commented(line)]
     if above:
-        best = max(reversed(above), key=lambda line: (not _commented(line), len(line.cells) - line.cells.count("")))
+        best = max(reversed(above), key=lambda line: (not is_commented(line), len(line.cells) - line.cells.count("")))
         return best, best.number + 1
     below = [line for line in head if line.number > first.number]
     if below and _is_header_of_numbers(first, below, shape, path, request):
@@ -164,7 +157,7 @@ def _could_be_header(line: Line, shape: _Shape, request: Request) -> bool:
     names = _names(line, shape, request)
     if all(not name or _RULE.fullmatch(name) for name in names):
         return False
-    if _commented(line) and len(names) != shape.width:
+    if is_commented(line) and len(names) != shape.width:
         return False
     return 2 * sum(map(bool, names)) > shape.filled
 
@@ -174,7 +167,7 @@ def _header_by_names(head: list[Line], shape: _Shape, request: Request) -> Line 
     found: list[tuple[tuple[bool, int, int, int], Line]] = []
     for line in head:
         if shape.is_row(line) and line is not head[0]:
-            if found:
+            if len(line.cells) == shape.width and any(rank[0] for rank, _ in found):
                 break
         elif count := request.names_among(names := _names(line, shape, request)):
             numbers, words = shape.tally(line)
@@ -182,7 +175,7 @@ def _header_by_names(head: list[Line], shape: _Shape, request: Request) -> Line 
             in_text_only = numbers > len(words) and not request.names_among(words) and count < len(request.names)
             if _could_be_header(line, shape, request) and not in_text_only:
                 order = line.number if shape.numeric else -line.number
-                fits = len(names) in (shape.width - 1, shape.width) and not _commented(line)
+                fits = len(names) in (shape.width - 1, shape.width)
                 found.append(((fits, count, sum(map(bool, names)), order), line))
     return max(found, key=lambda each: each[0])[1] if found else None
 
@@ -235,7 +228,7 @@ def _why_no_row(line: Line, header: Line | None, shape: _Shape, started: bool) -
         return None
     if header and line.cells == header.cells and not shape.is_row(line) and shape.numeric:
         return "header again"
-    if _commented(line):
+    if is_commented(line):
         numbers, words = shape.tally(line)
         full = len(line.cells) == shape.width
         if full and 0 in shape.textual and (numbers > 0 or not shape.numeric) and not words:

@@ -1,6 +1,7 @@
 """What is in a table but is not data: totals, identifiers, constants, and stand-ins for missing values."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +13,10 @@ from hyperprior.tables.numerals import spelt
 from hyperprior.tables.table import Column, Mask, Table
 
 _TOTAL = re.compile(r"(?i)(grand |sub-? ?)?(totals?|sum|summe|gesamt|totale|totaal|合计|合計)\W*")
-_STATISTIC = re.compile(r"(?i).*\btotals?\b.*|(all|overall|mean|average|avg|median|sd|std|stdev|min|max|count)\W*")
+_STATISTIC = re.compile(
+    r"(?i)(all|overall|mean|average|avg|median|s[de]|std|std?\W*dev|variance|min(imum)?|max(imum)?|count|n)\W*"
+)
+_WITH_TOTAL = re.compile(r"(?i).*\btotals?\b.*")
 _ROW_HEADING = re.compile(r"unnamed 0|index|idx|row|row ?names?|row number|no|uuid|")
 _ID_HEADING = re.compile(r"(.* )?(id|identifier)|id .*|(patient|subject|sample|record|user|customer|row)id")
 _COUNTER_HEADING = re.compile(
@@ -38,9 +42,12 @@ def summary_rows(table: Table, unlabelled_too: bool) -> Mask:
         return found
     for column in table.columns.values():
         if column.is_word.any():
-            words = set(column.text[column.is_word])
+            words = Counter(column.text[column.is_word])
             totals = np.isin(column.text, [word for word in words if _TOTAL.fullmatch(word)])
-            labelled |= totals | np.isin(column.text, [word for word in words if _STATISTIC.fullmatch(word)])
+            labels = [
+                w for w, times in words.items() if _WITH_TOTAL.match(w) or (times == 1 and _STATISTIC.fullmatch(w))
+            ]
+            labelled |= totals | np.isin(column.text, labels)
             found[filled[-1]] |= totals[filled[-1]] and totals.sum() == 1
     numeric = [column.numbers for column in table.columns.values() if np.isfinite(column.numbers).sum() > 2]
     if not numeric or labelled.sum() > table.rows / 2:
@@ -69,6 +76,7 @@ def _borne_out(values: Floats, labelled: Mask) -> Mask:
         expected = np.vstack([overall if is_below and below.sum() == len(rows) else overall[:1], subtotal])
         matches = np.isclose(values[row], expected, rtol=5e-3, atol=0).sum(1).max()
         found[row], start = 2 * matches > np.isfinite(values[row]).sum(), row + 1
+    found[rows[below]] |= found[rows[below]].any()
     # A category called "total" may match once by chance, but not every time.
     return found if 2 * found.sum() >= len(rows) else np.zeros_like(found)
 

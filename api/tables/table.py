@@ -97,7 +97,9 @@ class Table:
 
     def require(self, name: str) -> Column:
         if (column := self.find(name)) is None:
-            hint = f" If line {self.header} is not the header, give --header." if self.header else ""
+            hint = (
+                f" If line {self.header} is not the header, give --header LINE or --header none." if self.header else ""
+            )
             raise InputError(f"There is no column {name!r}. {self.listing()}{hint}")
         return column
 

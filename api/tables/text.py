@@ -2,7 +2,6 @@
 
 import csv
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import compress, islice
 from pathlib import Path
@@ -11,7 +10,7 @@ from bs4.dammit import UnicodeDammit
 
 from hyperprior.models.errors import InputError
 from hyperprior.options import SEPARATORS
-from hyperprior.tables.cells import Cell, Grid, Line, spans
+from hyperprior.tables.cells import Cell, Grid, Line, is_commented, spans
 from hyperprior.tables.numerals import is_numeral
 from hyperprior.tables.request import Request
 
@@ -36,8 +35,8 @@ def read_text(path: Path, request: Request) -> Grid:
     separator = SEPARATORS.get(given, given) if given else _separator(lines, request)
     stray: list[int] = []
     split = list(_split(lines, separator, stray))
-    if separator == "\t" and not given:
-        split = _with_spaces_for_tabs(split, lines)
+    if not given:
+        split = _split_again(split, lines, separator, request)
     if stray:
         notes.append(f"{path} has a stray quote on line {spans(stray)}, which was read as an ordinary character.")
     first = next((line.strip() for line in lines if line.strip()), "")
@@ -87,7 +86,7 @@ def _separator(lines: Sequence[str], request: Request) -> str:
     }
     if likely[:1] == ["\t"]:
         # Only tabs can show an empty cell. But a typist lines up columns with as many as it takes.
-        lines = [*sample, *headers["\t"][:1]]
+        lines = [*(line for line in sample if "\t" in line), *headers["\t"][:1]]
         tabs, spaces = ({len(_cells(line, mark)) for line in lines} for mark in "\t ")
         return " " if len(tabs) > 1 == len(spaces) else "\t"
     usual = [mark for mark in _CANDIDATES[:-1] if all(len(_cells(line, mark)) > 1 for line in filled[-2:])]
@@ -145,14 +144,22 @@ def _quoted(lines: Sequence[str], separator: str) -> tuple[list[str], int] | Non
     return None if rows and (len(first) >= len(cells) or len(rows) > 1) else (cells, reader.line_num)
 
 
-def _with_spaces_for_tabs(split: list[Line], lines: Sequence[str]) -> list[Line]:
-    """A typed table lines up its columns with either. A line is split at both if only that gives the usual width."""
-    width = Counter(len(line.cells) for line in split[-_HEAD:] if line.cells).most_common(1)[0][0]
+def _split_again(split: list[Line], lines: Sequence[str], separator: str, request: Request) -> list[Line]:
+    """Typed lines do not all keep to one separator. Another split is taken only if it gives the usual width."""
+    last = islice((line for line in reversed(split) if any(line.cells) and not is_commented(line)), 5)
+    widths = [len(line.cells) for line in last]
+    width = max(widths, key=widths.count, default=0)
 
     def mended(line: Line) -> Line:
-        if len(line.cells) == width or not any(line.cells):
-            return line
-        cells = _cells(lines[line.number - 1], " ")
-        return Line(line.number, cells) if len(cells) == width else line
+        text = lines[line.number - 1].strip()
+        if is_commented(line):  # NumPy writes a header as it was typed, whatever separates the numbers.
+            names: list[Cell] = list(re.split(r"[,;\s]+", text.lstrip("#% ")))
+            if len(names) == width and request.names_among(names) > request.names_among(line.cells):
+                return Line(line.number, [f"# {names[0]}", *names[1:]])
+        elif separator in "\t " and len(line.cells) != width and any(line.cells):
+            for cells in (_cells(text, " "), _cells(re.sub(r"\s{2,}", "\t", text), "\t")):
+                if len(cells) == width:
+                    return Line(line.number, cells)
+        return line
 
     return [mended(line) for line in split]

@@ -47,6 +47,9 @@ FORMS = {
     "windows-1252": ("Größe in µm\n" + CLEAN).encode("cp1252"),
     "savetxt": "# a b y\n" + SPACED,
     "savetxt under a comment": "# the y values\n# a b y\n" + SPACED,
+    "savetxt with commas in the header alone": "# a,b,y\n" + SPACED,
+    "savetxt with commas in the rows alone": "# a b y\n" + ROWS,
+    "statistics": "plot,a,b,y\n" + labelled("ABCDEF") + "Mean,2.29,4.33,3.58\nSE,1.3,1.26,1.22\nN,6,6,6\n",
     "percent": "% a,b,y\n" + ROWS,
     "label": "Data: a b y\n" + SPACED,
     "commented label": "# columns: a,b,y\n" + ROWS,
@@ -137,6 +140,13 @@ def test_categories_that_look_like_something_else_are_kept(saved, labels, separa
     definition = read(saved(("g,a,b,y\n" + labelled(labels)).replace(",", separator)))
     assert set(definition.encoding.categories["g"]) == {label.strip('"') for label in labels}
     np.testing.assert_array_equal(numbers(definition)[:, -3:], VALUES)
+
+
+def test_names_and_labels_may_hold_spaces_in_columns_that_line_up(saved):
+    rows = labelled(["North field", "Bank", "Bank"] * 2).replace(",", "   ")
+    definition = read(saved("site   Time (s)   b   y\n" + rows))
+    assert definition.data.inputs == ("site=North field", "Time (s)", "b")
+    np.testing.assert_array_equal(numbers(definition)[:, 1:], VALUES)
 
 
 def test_na_is_missing_among_categories_where_the_file_shows_it(saved):
@@ -249,6 +259,8 @@ def test_random_tables_read_back_equal_or_are_refused_by_cause(
 ):  # fmt: skip
     rng, (separator, decimal) = np.random.default_rng(seed), marks
     values = np.column_stack([rng.normal(0, 10.0 ** rng.integers(1, 5), rows).round(each) for each in places])
+    # Outside a semicolon file, 1.200 with no decimal comma anywhere is an ordinary fraction.
+    grouped = grouped and (decimal == "." or separator == ";" or any(places))
     swap = str.maketrans(".,", ",.") if decimal == "," else {}
 
     def spelt(row):

@@ -50,6 +50,8 @@ def test_ordinary_variants_read_alike(tmp_path, text):
     ("text", "message"),
     [
         ("", "no rows"),
+        ("\n\n", "no rows"),
+        (CLEAN.replace("7", "7e300"), "too large"),
         ("a,y\n", "no rows"),
         ("1,2\n3,4\n5,6\n", "no header, so the columns are: 1, 2"),
         (CLEAN.replace("7", "seven"), "'b' holds 'seven' in row 3"),
