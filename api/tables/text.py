@@ -22,7 +22,11 @@ _LONGEST_CELL = 200  # Lines.
 _FILLED_LINE = re.compile(rb"\w[^\r\n]*")
 _TWO_NUMBERS = re.compile(r"[-+\d.,eE]*\d[\s;|]+[-+.]?\d[-+\d.,eE\s;|]*")
 # What a separator leaves inside a cell when it is the wrong one.
-_UNSPLIT = {"\t": _TWO_NUMBERS, ",": _TWO_NUMBERS, " ": re.compile(r".*(\d[,;|]|[,;|][-+]?\d).*|[,;|]")}
+_UNSPLIT = {
+    "\t": re.compile(rf"{_TWO_NUMBERS.pattern}|.*[,;|]"),
+    ",": _TWO_NUMBERS,
+    " ": re.compile(r".*(\d[,;|]|[,;|][-+]?\d).*|[,;|]"),
+}
 
 
 def read_text(path: Path, request: Request) -> Grid:
@@ -84,9 +88,9 @@ def _separator(lines: Sequence[str], request: Request) -> str:
         mark: [line for line in filled[:_HEAD] if mark in line and request.names_among(_cells(line, mark))]
         for mark in dict.fromkeys(possible)
     }
-    if likely[:1] == ["\t"]:
+    if "\t" in likely or fitting["\t"] > 1:
         # Only tabs can show an empty cell. But a typist lines up columns with as many as it takes.
-        lines = [*(line for line in sample if "\t" in line), *headers["\t"][:1]]
+        lines = [*(line for line in sample if "\t" in line), *headers["\t"][-1:]]
         tabs, spaces = ({len(_cells(line, mark)) for line in lines} for mark in "\t ")
         return " " if len(tabs) > 1 == len(spaces) else "\t"
     usual = [mark for mark in _CANDIDATES[:-1] if all(len(_cells(line, mark)) > 1 for line in filled[-2:])]

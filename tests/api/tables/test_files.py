@@ -62,6 +62,7 @@ FORMS = {
     "preamble over semicolons": "Run 1, 2, 3\nGain, 12\n" * 30 + CLEAN.replace(",", ";").replace(".", ","),
     "tabs and spaces": "a b\ty\n" + ROWS.replace(",", "\t").replace("\t", " ", 3),
     "tab then spaces": "a\tb  y\n" + "".join(row.replace(" ", "\t", 1) for row in SPACED.splitlines(True)),
+    "commas and tabs": CLEAN.replace(",", ",\t"),
     "tabs that line up": "a\tb\ty\n" + ROWS.replace(",", "\t\t"),
     "spaces and decimal commas": "a b y\n" + SPACED.replace(".", ","),
     "units": "a,b,y\nm/s2,kg,°C\n" + ROWS,
