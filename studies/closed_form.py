@@ -16,6 +16,7 @@ from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 from hyperprior.reports.wording import with_error
 from hyperprior.runs.checkpoints import Checkpoints
+from hyperprior.studies.classic import CLASSIC
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, histogram, holds
 from hyperprior.studies.linear import linear_data
 
@@ -52,7 +53,7 @@ def against_mcmc(workers: Workers) -> tuple[dict[str, Any], Panel]:
 
 def timings(workers: Workers) -> dict[str, dict[str, float]]:
     """Seconds on one core for the sine's 1-8-1 net, each from nothing but the data."""
-    problem, own = hp.build_problem("sine"), workers.alone()
+    problem, own = hp.build_problem("sine", **CLASSIC), workers.alone()
 
     def evidence_fit() -> Any:
         starts = [fit.start for fit in rough_fits(problem, 8, own)]
@@ -72,14 +73,14 @@ def timings(workers: Workers) -> dict[str, dict[str, float]]:
             "evidence": seconds(evidence_fit),
         },
         "prediction": {
-            "closed form": seconds(lambda: hp.sample("sine", cores=1).draws.predictive(problem.x).mean),
+            "closed form": seconds(lambda: hp.sample("sine", cores=1, **CLASSIC).draws.predictive(problem.x).mean),
             "evidence": seconds(lambda: evidence_fit().predictive(problem.x).mean),
         },
     }
 
 
 def run(workers: Workers, kept: Checkpoints) -> Findings:
-    w = hp.fit("sine").approximations["evidence"].w
+    w = hp.fit("sine", **CLASSIC).approximations["evidence"].w
     problems = [hp.build_problem("sine", alpha=spec, beta=spec) for spec in HYPERPRIORS]
     error = max(
         abs(by_quadrature(problem, scale * w) - hp.closed_form.log_posterior(problem, scale * w))
@@ -87,7 +88,8 @@ def run(workers: Workers, kept: Checkpoints) -> Findings:
         for scale in (0.01, 0.3, 1, 2)
     )
     moments, marginal = against_mcmc(workers)
-    on_net = hp.sample("sine", seed=workers.seed, cores=workers.cores).summary["reference"]["closed_form_check"]
+    net = hp.sample("sine", seed=workers.seed, cores=workers.cores, **CLASSIC)
+    on_net = net.summary["reference"]["closed_form_check"]
     z = [(each["mcmc"].value - each["closed_form"]) / each["mcmc"].se for each in moments.values()]
     worst_z = max(map(abs, z + [line["z"] for line in on_net]))
     times = timings(workers)

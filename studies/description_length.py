@@ -6,6 +6,7 @@ import pandas as pd
 import hyperprior as hp
 from hyperprior.inference.workers import Workers
 from hyperprior.runs.checkpoints import Checkpoints
+from hyperprior.studies.classic import CLASSIC
 from hyperprior.studies.findings import KLAMI, Claim, Findings, Line, Panel, holds
 
 DEGREES, ROWS, PRECISION = (1, 2, 3, 4, 6, 9), 30, 0.01
@@ -18,7 +19,14 @@ def run(workers: Workers, kept: Checkpoints) -> Findings:
     y = features["p1"] - features["p2"] + features["p3"] + rng.normal(0, 0.15, ROWS)
     inputs = [",".join(features.columns[1 : degree + 1]) for degree in DEGREES]
     models = hp.compare(
-        features, y.to_numpy(), hidden=0, inputs=inputs, precision=PRECISION, seed=workers.seed, cores=workers.cores
+        features,
+        y.to_numpy(),
+        hidden=0,
+        inputs=inputs,
+        precision=PRECISION,
+        seed=workers.seed,
+        cores=workers.cores,
+        **CLASSIC,
     ).summary["models"]
     bits = pd.DataFrame([model["description_length"] for model in models])
     se = np.array([model["log_evidence"]["se"] for model in models]) / np.log(2)

@@ -14,6 +14,7 @@ from hyperprior.models.data import Scale
 from hyperprior.models.problem import Problem
 from hyperprior.reports.wording import with_error
 from hyperprior.runs.checkpoints import Checkpoints
+from hyperprior.studies.classic import CLASSIC
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, holds
 
 WIDTHS, RESTARTS = (5, 6, 8, 10, 12, 16, 20), 4
@@ -23,7 +24,7 @@ FLAT_WITHIN, ROUGHLY_WITHIN = 1.1, 1.5  # Times the least mean squared error.
 def robot_arm(width: int, groups: str) -> tuple[Problem, Problem]:
     """200 rows to train on, and 2,000 to test on in the same units."""
     train, test = ([frame.to_numpy() for frame in hp.datasets.robot_arm(*size)] for size in ((200, 0), (2000, 1)))
-    problem = hp.build_problem(*train, hidden=width, groups=groups)
+    problem = hp.build_problem(*train, hidden=width, groups=groups, **CLASSIC)
     x, y = (Scale.of(old, True).to_model(new) for old, new in zip(train, test, strict=True))
     return problem, Problem(problem.network, x, y, problem.alpha, problem.beta)
 

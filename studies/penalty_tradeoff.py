@@ -5,6 +5,7 @@ import numpy as np
 import hyperprior as hp
 from hyperprior.inference.workers import Workers
 from hyperprior.runs.checkpoints import Checkpoints
+from hyperprior.studies.classic import CLASSIC
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, holds
 from hyperprior.studies.linear import linear_data
 
@@ -14,8 +15,9 @@ DATA_SETS = 5
 
 def measure(rows: int, width: int, seed: int, workers: Workers) -> dict[str, float]:
     data = hp.datasets.sine(rows, seed)
-    problem = hp.build_problem(*data, hidden=width)
-    gaussian = hp.fit(*data, hidden=width, seed=workers.seed, cores=workers.cores).approximations["evidence"]
+    problem = hp.build_problem(*data, hidden=width, **CLASSIC)
+    fitted = hp.fit(*data, hidden=width, seed=workers.seed, cores=workers.cores, **CLASSIC)
+    gaussian = fitted.approximations["evidence"]
     return {
         "N": len(gaussian.w),
         "m": rows,

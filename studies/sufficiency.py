@@ -9,12 +9,14 @@ from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
 from hyperprior.reports.wording import with_error
 from hyperprior.runs.checkpoints import Checkpoints
+from hyperprior.studies.classic import CLASSIC
 from hyperprior.studies.findings import WOLPERT, Claim, Findings, Line, Panel, histogram, holds
 from hyperprior.studies.linear import linear_data
 
 
 def measure(x: Floats, y: Floats, name: str, workers: Workers) -> tuple[dict[str, Any], Panel]:
-    result = hp.check(x, y, hidden=0, standardize=False, log_evidence=False, seed=workers.seed, cores=workers.cores)
+    model = {"hidden": 0, "standardize": False, **CLASSIC}
+    result = hp.check(x, y, log_evidence=False, seed=workers.seed, cores=workers.cores, **model)
     found, draws = result.summary["approximations"]["evidence"], result.draws
     conditions, weights = found["conditions"], draws.w.shape[-1]
 

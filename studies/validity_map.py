@@ -17,6 +17,7 @@ from hyperprior.models.types import Floats
 from hyperprior.options import Options
 from hyperprior.reports.wording import SIGN_NAMES, USES, with_error
 from hyperprior.runs.checkpoints import Checkpoints
+from hyperprior.studies.classic import CLASSIC
 from hyperprior.studies.findings import Claim, Findings, holds
 from hyperprior.tables.define import define, load_table
 
@@ -35,7 +36,7 @@ def smooth_data(rows: int, inputs: int, noise: float, rng: np.random.Generator) 
 
 def check_one(rows: int, width: int, noise: float, index: int, seed: int) -> dict[str, Any]:
     """What `check` says of a new data set, less its explanations. Data sets have one and two inputs in turn."""
-    options, workers = Options(hidden=width, max_draws=MAX_DRAWS, seed=seed), Workers(seed, cores=1)
+    options, workers = Options(hidden=width, max_draws=MAX_DRAWS, seed=seed, **CLASSIC), Workers(seed, cores=1)
     data = smooth_data(rows, 1 + index % 2, noise, workers.rng("data"))
     pipeline = Pipeline("check", define(load_table(*data, options), options), options, workers, Checkpoints())
     for stage in (pipeline.sample, pipeline.weigh, pipeline.approximate, pipeline.diagnose):
@@ -102,8 +103,8 @@ def run(workers: Workers, kept: Checkpoints) -> Findings:
         [_claim(question, checks, records) for question in QUESTIONS],
         f"The reference was certified for {certified} of {len(checks)} data sets. {earned} of {len(records)} pairs of "
         "a sign and a question earned a mention by `fit`, which takes a held-out AUC of 0.75, and three standard "
-        "errors above chance. The map is of smooth functions of one or two inputs, with one α. For other "
-        "data, run `check`.",
+        "errors above chance. The map is of smooth functions of one or two inputs, with one α and "
+        "log-uniform hyperpriors. For other data, run `check`.",
         {"checks": checks, "signs": records},
         f"Each cell counts the data sets, of {DATA_SETS}, on which the method agrees. It is coloured by their share "
         "of those decided, and grey if none was. A dot marks a cell where some reference was not certified.",
