@@ -9,6 +9,7 @@ import numpy as np
 
 from hyperprior.inference.approximations.evidence import EvidenceFit
 from hyperprior.inference.approximations.exact import ExactFit, check_closed_form, mass_near
+from hyperprior.inference.diagnosis.bounds import bounds_pressed_by_draws, bounds_pressed_by_fit
 from hyperprior.inference.diagnosis.error_budget import ErrorBudget
 from hyperprior.inference.diagnosis.signs import fit_gaps, outlook, signs
 from hyperprior.inference.diagnosis.surface import true_surface
@@ -60,7 +61,7 @@ def of_reference(reference: Reference, data: Data, seconds: float) -> dict[str, 
         "noise_sd": _marginals(data.targets, data.y_scale.spread / np.sqrt(draws.beta)),
         "modes": _modes(reference, data),
         "evidence_peak": _evidence_peak(draws),
-        "at_bounds": _at_bounds(draws.problem, draws.precisions),
+        "at_bounds": bounds_pressed_by_draws(draws),
         "closed_form_check": check_closed_form(draws),
     }
 
@@ -83,7 +84,7 @@ def of_evidence(problem: Problem, data: Data, fits: list[EvidenceFit], curvature
         "gamma_by_group": _named(problem.network.group_names, best.gamma),
         "curvature": curvature,
         "converged": best.converged,
-        "at_bounds": _at_bounds(problem, best.gaussian.h[None]),
+        "at_bounds": bounds_pressed_by_fit(problem, best.gaussian),
         "restarts": _restarts(problem, fits),
     }
     if problem.network.hidden:
@@ -171,18 +172,6 @@ def _evidence_peak(draws: Draws) -> dict[str, float] | None:
             for j, value in zip(surface.pair, surface.peak, strict=True)
         }
     return None
-
-
-def _at_bounds(problem: Problem, precisions: Floats) -> dict[str, str]:
-    """The precisions that pile up within a tenth of an end of the hyperprior."""
-    found = {}
-    for j in problem.free:
-        h, prior = precisions[..., j], problem.priors[j]
-        for end, near in (("lower", h < 1.1 * prior.lower), ("upper", h > prior.upper / 1.1)):
-            # At its upper end α only switches weights off, which is what that end is for.
-            if near.mean() > 0.1 and (end == "lower" or j >= problem.n_groups):
-                found[problem.precision_names[j]] = end
-    return found
 
 
 def _precisions(gaussian: Gaussian, data: Data) -> dict[str, Any]:

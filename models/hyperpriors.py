@@ -13,11 +13,13 @@ from hyperprior.models.kernels import precision
 from hyperprior.models.types import Floats
 
 LARGEST_PRECISION = 1e100
+WIDENING = 100
+_SPELLINGS = "gamma:SHAPE,RATE, loguniform:LOW,HIGH, uniformsd:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE"
 
 
 @dataclass(frozen=True)
 class Hyperprior:
-    """Make one with `Gamma`, `LogUniform`, `Flat` or `Fixed`. `str()` gives its command-line spelling."""
+    """Make one with `Gamma`, `LogUniform`, `UniformSD`, `Flat` or `Fixed`. `str()` gives its command-line spelling."""
 
     spec: str
     shape: float
@@ -47,15 +49,22 @@ class Hyperprior:
         """The hyperprior of factor × h, which for α makes the weights √factor times smaller."""
         if self.rate:
             return Gamma(self.shape, _allowed(self.rate / factor))
-        lower, upper = _allowed(factor * self.lower), _allowed(factor * self.upper)
-        return Fixed(lower) if lower == upper else LogUniform(lower, upper) if self.lower else Flat(upper)
+        return self._between(factor * self.lower, factor * self.upper)
 
     def widened(self) -> "Hyperprior":
         """With any cut-offs 100 times farther out."""
         if self.fixed or self.upper == math.inf:
             return self
-        upper = _allowed(100 * self.upper)
-        return LogUniform(_allowed(self.lower / 100), upper) if self.lower else Flat(upper)
+        return self._between(self.lower / WIDENING, WIDENING * self.upper)
+
+    def _between(self, lower: float, upper: float) -> "Hyperprior":
+        """The same power of h, with other bounds."""
+        lower, upper = _allowed(lower), _allowed(upper)
+        if not self.lower:
+            return Flat(upper)
+        if lower == upper:
+            return Fixed(lower)
+        return UniformSD(_allowed(upper**-0.5), _allowed(lower**-0.5)) if self.shape else LogUniform(lower, upper)
 
     def log_density(self, log_h: ArrayLike) -> Floats:
         """The log density of log h: a log h − b h − log Z inside the bounds."""
@@ -125,12 +134,24 @@ def Gamma(shape: float, rate: float) -> Hyperprior:
     return Hyperprior(_spell("gamma", shape, rate), float(shape), float(rate), 0.0, math.inf)
 
 
+def _spell_range(name: str, low: float, high: float) -> str:
+    spec = _spell(name, low, high)
+    if not low < high:
+        raise InputError(f"In {spec}, LOW must be below HIGH. For a single precision use fixed:VALUE.")
+    return spec
+
+
 def LogUniform(low: float, high: float) -> Hyperprior:
     """Density ∝ 1/h between `low` and `high`."""
-    spec = _spell("loguniform", low, high)
-    if not low < high:
-        raise InputError(f"In {spec}, LOW must be below HIGH. For a single value use fixed:VALUE.")
-    return Hyperprior(spec, 0.0, 0.0, float(low), float(high))
+    return Hyperprior(_spell_range("loguniform", low, high), 0.0, 0.0, float(low), float(high))
+
+
+def UniformSD(low: float, high: float) -> Hyperprior:
+    """The sd, 1/√h, is uniform between `low` and `high`: density ∝ h^(−3/2)."""
+    spec = _spell_range("uniformsd", low, high)
+    if not LARGEST_PRECISION**-0.5 <= low < high <= LARGEST_PRECISION**0.5:
+        raise InputError(f"The sds in {spec} must lie from 1e-50 to 1e50.")
+    return Hyperprior(spec, -0.5, 0.0, _allowed(float(high) ** -2), _allowed(float(low) ** -2))
 
 
 def Flat(cutoff: float | None = None) -> Hyperprior:
@@ -161,10 +182,10 @@ def as_hyperprior(spec: str | float | Hyperprior) -> Hyperprior:
             return Gamma(shape, rate)
         case "loguniform", [low, high]:
             return LogUniform(low, high)
+        case "uniformsd", [low, high]:
+            return UniformSD(low, high)
         case "flat", ([] | [_]):
             return Flat(*numbers)
         case "fixed", [value]:
             return Fixed(value)
-    raise InputError(
-        f"{spec!r} is not a hyperprior. Write gamma:SHAPE,RATE, loguniform:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE."
-    )
+    raise InputError(f"{spec!r} is not a hyperprior. Write {_SPELLINGS}.")

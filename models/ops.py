@@ -68,4 +68,5 @@ def _funcify(op: FusedDensity, **_: Any) -> tuple[Callable[..., Any], str]:
 
 
 def fused_density(form: str, problem: Problem, point: Any) -> Any:
-    return FusedDensity(form)(point, *problem.kernel_arguments)[0]
+    # The kernels are compiled for double precision, whatever PyTensor's `floatX` is.
+    return FusedDensity(form)(pt.cast(point, "float64"), *problem.kernel_arguments)[0]

@@ -7,13 +7,17 @@ from typing import Any
 
 import numpy as np
 import pymc as pm
+import pytensor
 import pytensor.tensor as pt
 
 from hyperprior.models.data import Data
 from hyperprior.models.hyperpriors import Hyperprior
+from hyperprior.models.kernels.precision import LOG_NORMALISER
 from hyperprior.models.network import Network
 from hyperprior.models.ops import fused_density
 from hyperprior.models.problem import Problem
+
+_ROUNDING = 1e-6  # A draw on a bound may lie this far beyond it, in single precision.
 
 
 def network_graph(network: Network, w: Any, x: Any) -> Any:
@@ -67,8 +71,29 @@ def _precision(name: str, prior: Hyperprior, dim: str) -> Any:
         return pm.Gamma(name, alpha=prior.shape, beta=prior.rate, dims=dim)
     if prior.shape > 0:
         return pm.Uniform(name, lower=0, upper=prior.upper, dims=dim)
-    log_h = pm.Uniform(f"log_{name}", lower=np.log(prior.lower), upper=np.log(prior.upper), dims=dim)
-    return pm.Deterministic(name, pt.exp(log_h), dims=dim)
+    return _power_law(name, prior, dim)
+
+
+def _power_law(name: str, prior: Hyperprior, dim: str) -> Any:
+    """Density ∝ h^(shape − 1) between two bounds. The free variable is h itself, which is what any draws hold."""
+    shape, ends = prior.shape, np.array([prior.lower, prior.upper], pytensor.config.floatX)
+
+    def draw(size: Any) -> Any:
+        uniform = pm.Uniform.dist(*np.sort(ends**shape if shape else np.log(ends)), size=size)
+        return uniform ** (1 / shape) if shape else pt.exp(uniform)
+
+    def logp(h: Any) -> Any:
+        inside = (h >= ends[0] * (1 - _ROUNDING)) & (h <= ends[1] * (1 + _ROUNDING))
+        return pt.switch(inside, (shape - 1) * pt.log(h) - prior.line[LOG_NORMALISER], -np.inf)
+
+    return pm.CustomDist(
+        name,
+        dist=draw,
+        logp=logp,
+        support_point=lambda h, size: pt.full_like(h, np.sqrt(ends).prod()),
+        default_transform=pm.distributions.transforms.Interval(*ends),
+        dims=dim,
+    )
 
 
 def _coords(problem: Problem) -> dict[str, Any]:

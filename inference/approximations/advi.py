@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 import pymc as pm
+import pytensor
 
 from hyperprior.inference.approximations.supplied import draws_from_tree
 from hyperprior.inference.posterior.draws import Draws
@@ -22,12 +23,12 @@ def fit_advi(problem: Problem, data: Data, start: Gaussian, workers: Workers) ->
     workers.progress("Fitting ADVI", None)
     seed = int(workers.rng("advi").integers(2**31))
     alpha, beta = np.split(inside_bounds(problem, start.h), [problem.n_groups])
-    values = {"w": start.w, "alpha": alpha, "beta": beta, "log_alpha": np.log(alpha), "log_beta": np.log(beta)}
+    values = {"w": start.w, "alpha": alpha, "beta": beta}
     logger = logging.getLogger("pymc")
     level = logger.level
     logger.setLevel(logging.WARNING)
     try:
-        with plain_model(problem, data) as model:
+        with pytensor.config.change_flags(floatX="float64"), plain_model(problem, data) as model:
             fitted = pm.fit(
                 _STEPS,
                 start={variable.name: values[variable.name] for variable in model.free_RVs},

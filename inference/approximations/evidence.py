@@ -122,10 +122,13 @@ def effective_counts(at: Expansion, h: Floats, root: Floats, curvature: str) -> 
 
 
 def _reestimate(at: Expansion, h: Floats, curvature: str) -> Floats:
-    """α ← (γ + 2a)/(W + 2b) and β ← (m − γ + 2a′)/(χ² + 2b′)."""
+    """α ← (γ + 2a)/(W + 2b) and β ← (m − γ + 2a′)/(χ² + 2b′).
+
+    A negative a could make that negative, so it goes below the line as −2a/h, which has the same fixed points.
+    """
     counts = effective_counts(at, h, covariance_root(at.cholesky(h, curvature)), curvature)
     shape, rate = np.array([(prior.shape, prior.rate) for prior in at.problem.priors]).T
-    proposal = (counts + 2 * shape) / np.maximum(at.squares + 2 * rate, 1e-200)
+    proposal = (counts + 2 * shape.clip(min=0)) / np.maximum(at.squares + 2 * (rate - shape.clip(max=0) / h), 1e-200)
     # Where the data say nothing and the hyperprior has no peak, that is 0/0.
     return np.where((counts <= _NO_WEIGHTS) & (shape == 0), h, proposal)
 

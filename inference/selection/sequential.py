@@ -59,7 +59,7 @@ def _grid(prior: Hyperprior, count: float) -> Floats:
     if prior.fixed:
         return np.log([prior.lower])
     low, high = np.log([max(prior.lower, 1e-30), min(prior.upper, prior.quantile(1 - 1e-14) * 1e4)])
-    return np.linspace(low, high, 2 + int((high - low) / min(0.1, np.sqrt(1 / (count / 2 + prior.shape)))))
+    return np.linspace(low, high, 2 + int((high - low) / np.sqrt(1 / max(100, count / 2 + prior.shape))))
 
 
 def _linear_log_evidence(problem: Problem, grids: list[Floats]) -> float:

@@ -47,21 +47,49 @@ def _log_tail(shape: float, rate: float, start: float) -> float:
     return shape * math.log(start) - rate * start + math.log(fraction)
 
 
+@kernel
+def _log_between(shape: float, rate: float, start: float, end: float) -> float:
+    """log ∫ from `start` > 0 to `end`, for any shape. Needs rate × end < 2, as the series alternates.
+
+    It is end^shape Σ (−rate end)^k/k! × (1 − (start/end)^(shape+k))/(shape + k).
+    """
+    width = math.log(end) - math.log(start)
+    if not width > 0.0:
+        return -math.inf
+    factor, series, k = 1.0, 0.0, 0
+    while abs(factor) > 1e-18:
+        power = shape + k
+        series += factor * (width if power == 0.0 else -math.expm1(-power * width) / power)
+        k += 1
+        factor *= -rate * end / k
+    return shape * math.log(end) + math.log(series)
+
+
+@kernel
+def _log_difference(whole: float, cut: float) -> float:
+    return whole + math.log(-math.expm1(min(cut - whole, 0.0)))
+
+
 @entry
 def log_gamma_integral(shape: float, rate: float, lower: float, upper: float) -> float:
-    """log ∫ h^(shape−1) e^(−rate h) dh over [lower, upper], where SciPy's `gammainc` would underflow."""
+    """log ∫ h^(shape−1) e^(−rate h) dh over [lower, upper], where SciPy's `gammainc` would underflow.
+
+    With lower > 0 the shape may be anything above −1.
+    """
     if rate == 0.0 and upper == math.inf:
         return math.inf
-    if shape == 0.0 and rate == 0.0:
-        return math.log(math.log(upper) - math.log(lower))
+    if rate * lower >= shape + 1.0:
+        return _log_difference(_log_tail(shape, rate, lower), _log_tail(shape, rate, upper))
+    if shape < 0.25 and lower > 0.0:  # The integral from 0 diverges, or is too large to subtract from.
+        if rate * upper <= shape + 1.0:
+            return _log_between(shape, rate, lower, upper)
+        turn = (shape + 1.0) / rate
+        beyond = _log_difference(_log_tail(shape, rate, turn), _log_tail(shape, rate, upper))
+        return np.logaddexp(_log_between(shape, rate, lower, turn), beyond)
     if rate * upper < shape + 1.0:
-        whole, cut = _log_head(shape, rate, upper), _log_head(shape, rate, lower)
-    elif rate * lower >= shape + 1.0:
-        whole, cut = _log_tail(shape, rate, lower), _log_tail(shape, rate, upper)
-    else:
-        whole = math.lgamma(shape) - shape * math.log(rate)
-        cut = np.logaddexp(_log_head(shape, rate, lower), _log_tail(shape, rate, upper))
-    return whole + math.log(-math.expm1(min(cut - whole, 0.0)))
+        return _log_difference(_log_head(shape, rate, upper), _log_head(shape, rate, lower))
+    outside = np.logaddexp(_log_head(shape, rate, lower), _log_tail(shape, rate, upper))
+    return _log_difference(math.lgamma(shape) - shape * math.log(rate), outside)
 
 
 @entry

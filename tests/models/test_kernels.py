@@ -15,7 +15,7 @@ from hyperprior.models.kernels.target import log_density
 from hyperprior.models.network import Network
 from hyperprior.models.pymc_models import network_graph
 
-SPECS = st.sampled_from(["gamma:2,0.5", "loguniform:0.01,100", "flat:50", "fixed:1.5"])
+SPECS = st.sampled_from(["gamma:2,0.5", "loguniform:0.01,100", "uniformsd:0.1,10", "flat:50", "fixed:1.5"])
 
 
 @numba.njit

@@ -1,5 +1,10 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pymc as pm
+import pytensor
 import pytest
 from scipy import stats
 from scipy.special import logsumexp
@@ -26,8 +31,9 @@ def test_the_closed_form_op_is_the_plain_graph_when_precisions_are_fixed(mode):
     np.testing.assert_allclose(fused[1], plain[1], atol=1e-10)
 
 
-def test_the_closed_form_is_the_plain_model_integrated_over_alpha_and_beta():
-    options = {"hidden": 2, "alpha": "loguniform:0.3,2", "beta": "flat:0.8"}
+@pytest.mark.parametrize("beta", ["flat:0.8", "uniformsd:1,5"])
+def test_the_closed_form_is_the_plain_model_integrated_over_alpha_and_beta(beta):
+    options = {"hidden": 2, "alpha": "loguniform:0.3,2", "beta": beta}
     w, grid = RNG.normal(size=9), np.arange(-16, 16, 0.4)
     plain = hp.build_model(X, Y[:, 0], **options)
     logp, names = plain.compile_logp(), [value.name for value in plain.value_vars]
@@ -103,8 +109,34 @@ def test_default_priors_reach_from_flat_functions_to_wild_ones():
     assert stats.ks_2samp(f_sd.ravel(), problem.network.predict(by_hand, problem.x).std(1).ravel()).pvalue > 0.001
     shares = np.histogram(f_sd, [0, 0.01, 0.1, 10, np.inf])[0] / 4000
     assert shares.min() > 0.1
-    log_noise = np.log10(prior.prior["beta"].values.ravel() ** -0.5)
-    assert stats.kstest(log_noise, stats.uniform(-5, 6).cdf).pvalue > 0.001
+    assert stats.kstest(prior.prior["beta"].values.ravel() ** -0.5, stats.uniform(0, 10).cdf).pvalue > 0.001
+
+
+@pytest.mark.parametrize("form", ["plain", "closed-form", "collapsed"])
+def test_single_precision_gives_the_same_density(form):
+    double = hp.build_model(X, Y, hidden=2, form=form)
+    point = {name: RNG.normal(value).astype("f4") for name, value in double.initial_point().items()}
+    expected = value_and_gradient(double, point, "FAST_COMPILE")
+    with pytensor.config.change_flags(floatX="float32"):
+        found = value_and_gradient(hp.build_model(X, Y, hidden=2, form=form), point, "FAST_COMPILE")
+    np.testing.assert_allclose(found[0], expected[0], rtol=1e-5)
+    np.testing.assert_allclose(found[1], expected[1], atol=1e-5 * np.abs(expected[1]).max())
+
+
+SINGLE_PRECISION = """
+import pymc as pm, hyperprior as hp
+for form in ("plain", "closed-form", "collapsed"):
+    pm.sample(50, tune=50, chains=1, model=hp.build_model("sine", hidden=1, form=form), random_seed=0, quiet=True)
+result = hp.check("sine", hidden=0, alpha=1.0, advi=True, explain=False, log_evidence=False)
+print(result.summary["approximations"]["advi"]["verdicts"]["predictions"])
+"""
+
+
+@pytest.mark.slow
+def test_every_form_samples_and_advi_fits_under_the_float32_flag():
+    env = os.environ | {"PYTENSOR_FLAGS": "floatX=float32"}
+    printed = subprocess.run([sys.executable, "-c", SINGLE_PRECISION], env=env, check=True, capture_output=True).stdout
+    assert printed.split()[-1] == b"agrees"
 
 
 def test_an_improper_model_is_refused():
