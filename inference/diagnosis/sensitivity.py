@@ -11,16 +11,16 @@ from hyperprior.inference.diagnosis.verdicts import Judge
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.monte_carlo import Estimate, batch_means, jackknife
 from hyperprior.inference.posterior.probes import Probes
-from hyperprior.inference.posterior.statistics import pareto_k
+from hyperprior.inference.posterior.statistics import MAX_PARETO_K, smooth
 from hyperprior.inference.sampling.search.multistart import Start
 from hyperprior.inference.workers import Workers
 from hyperprior.models.closed_form import log_likelihood
-from hyperprior.models.hyperpriors import Hyperprior, as_hyperprior
+from hyperprior.models.defaults import default_hyperpriors
+from hyperprior.models.hyperpriors import Gamma, Hyperprior
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
-MAX_PARETO_K = 0.7
-_COMMON = {"alpha": ("loguniform:0.001,1e6", "gamma:1,0.1"), "beta": ("loguniform:0.01,1e10", "gamma:1,0.01")}
+_GAMMAS = Gamma(1, 0.1), Gamma(1, 0.01)
 _LEAST_SHARE = 0.1  # Of the draws' effective number that reweighting must leave.
 _MOST_UNSEEN = 0.02
 _JUDGED_PER_CHAIN = 500
@@ -32,7 +32,7 @@ class Sensitivity:
 
     precision: str
     hyperprior: str
-    pareto_k: float | None  # None if the weights are all but equal, and so have no tail.
+    pareto_k: float  # −∞ if the largest weights are all but equal, and so have no tail.
     unknown: str | None = None
     log_evidence_change: Estimate | None = None
     shift: Estimate | None = None  # The largest move of a log precision's mean, in posterior sds.
@@ -41,10 +41,10 @@ class Sensitivity:
 
 
 def alternatives(problem: Problem) -> list[tuple[str, Hyperprior]]:
-    """For α and for β: the same hyperprior with its cut-offs 100 times farther out, and two in common use."""
-    found = []
-    for name, own in (("alpha", problem.alpha), ("beta", problem.beta)):
-        others = dict.fromkeys([own.widened(), *map(as_hyperprior, _COMMON[name])])
+    """For α and for β: the same hyperprior with its cut-offs 100 times farther out, the default, and a Gamma."""
+    found, owns = [], {"alpha": problem.alpha, "beta": problem.beta}
+    for (name, own), *common in zip(owns.items(), default_hyperpriors(problem.x, problem.y), _GAMMAS, strict=True):
+        others = dict.fromkeys([own.widened(), *common])
         found += [(name, other) for other in others if other != own and not own.fixed]
     return found
 
@@ -52,7 +52,7 @@ def alternatives(problem: Problem) -> list[tuple[str, Hyperprior]]:
 @dataclass(frozen=True)
 class Reweighting:
     weights: Floats
-    pareto_k: float | None
+    pareto_k: float
     unknown: str | None
     log_evidence_change: Estimate | None = None
 
@@ -61,8 +61,8 @@ def reweight(draws: Draws, other: Problem, log_evidence: float) -> Reweighting:
     """Weights p_other(w, D)/p(w, D), by the closed form. Their mean is the ratio of the evidences."""
     logs = (other.log_marginals(draws.squares) - draws.log_marginals).sum(-1)
     weights = np.exp(logs - logs.max())
-    k = None if weights.mean() > 0.9 else pareto_k(logs)
-    if not (k is None or k <= MAX_PARETO_K) or weights.mean() ** 2 < _LEAST_SHARE * (weights**2).mean():
+    k = smooth(logs).pareto_k
+    if k > MAX_PARETO_K or weights.mean() ** 2 < _LEAST_SHARE * (weights**2).mean():
         return Reweighting(weights, k, "Its posterior lies where there are too few draws.")
     log_mean, se = jackknife(np.log, batch_means(weights))
     change = Estimate(float(log_mean + logs.max()), float(se))

@@ -1,6 +1,5 @@
 """Predicting rows that a model has not seen: leave-one-out, and α chosen by cross-validation."""
 
-import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +9,7 @@ from hyperprior.inference.approximations.curvature import Expansion
 from hyperprior.inference.approximations.optimise import ROUGH, settle
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.gaussian import Gaussian
+from hyperprior.inference.posterior.statistics import MAX_PARETO_K, arviz, smooth
 from hyperprior.inference.sampling.chains import short_run
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
@@ -29,18 +29,11 @@ class LeaveOneOut:
 
 
 def leave_one_out(draws: Draws, stiffness: Floats, workers: Workers) -> LeaveOneOut:
-    """ArviZ's PSIS-LOO over whole rows. Where its Pareto k is bad, the model is sampled again without the row."""
-    from arviz_base import from_dict
-    from arviz_stats import loo
-
+    """PSIS-LOO over whole rows. Where its Pareto k is bad, the model is sampled again without the row."""
     problem, stride = draws.problem, max(1, draws.w.shape[0] * draws.w.shape[1] // 4000)
     log_likelihood = problem.pointwise_log_likelihood(draws.w[:, ::stride], draws.beta[:, ::stride]).sum(-1)
-    tree = from_dict({"posterior": {"total": log_likelihood.sum(-1)}, "log_likelihood": {"y": log_likelihood}})
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Estimated shape parameter")  # The refits below are the remedy.
-        smoothed = loo(tree, pointwise=True)
-    pointwise, k = smoothed.elpd_i.values.copy(), smoothed.pareto_k.values
-    bad = np.flatnonzero(~(k <= smoothed.good_k))
+    pointwise, k = _smoothed_rows(log_likelihood)
+    bad = np.flatnonzero(k > min(1 - 1 / np.log10(log_likelihood[..., 0].size), MAX_PARETO_K))
     folds = [bad[i::_MOST_REFITS] for i in range(min(len(bad), _MOST_REFITS))]
     for index, fold in enumerate(folds):
         kept = np.setdiff1d(np.arange(len(k)), fold)
@@ -52,6 +45,17 @@ def leave_one_out(draws: Draws, stiffness: Floats, workers: Workers) -> LeaveOne
         else:
             pointwise[fold] = _log_mean_exp(logs)
     return LeaveOneOut(pointwise, float(k.max()), len(bad), len(folds))
+
+
+def _smoothed_rows(log_likelihood: Floats) -> tuple[Floats, Floats]:
+    """Each row's PSIS estimate and Pareto k, from (chain, draw, row). A tail too light to fit gets a k of 0."""
+    total, found = log_likelihood.sum(-1), []
+    efficiency = float(arviz().ess(total, method="mean")) / total.size
+    for row in np.moveaxis(log_likelihood, -1, 0):
+        smoothed = smooth(-row, efficiency)
+        found.append((logsumexp(smoothed.log_weights + row), smoothed.pareto_k))
+    pointwise, k = np.array(found).T
+    return pointwise, np.where(k == -np.inf, 0.0, k)
 
 
 def _log_mean_exp(logs: Floats) -> Floats:

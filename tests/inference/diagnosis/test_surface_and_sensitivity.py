@@ -42,7 +42,7 @@ def test_both_surfaces_of_a_linear_model_are_its_exact_evidence(linear):
 def test_reweighting_matches_quadrature_under_the_other_hyperprior(linear):
     (line,) = (line for line in linear.summary["sensitivity"] if line["hyperprior"] == "gamma:1,0.01")
     before, after = (linear_quadrature(X, Y, (2, 1), beta) for beta in ((2, 0.5), (1, 0.01)))
-    assert line["pareto_k"] < 0.7
+    assert line["unknown"] is None
     change = line["log_evidence_change"]
     assert abs(change["value"] - (after[3] - before[3])) < 4 * change["se"]
     log_beta = before[1]
