@@ -14,7 +14,7 @@ from hyperprior.models.errors import InputError
 from hyperprior.runs import storage
 from hyperprior.runs.prediction import predict
 from hyperprior.runs.saved import Saved
-from hyperprior.runs.tree import from_tree, to_tree
+from hyperprior.runs.tree import from_tree, to_idata, to_tree
 
 
 class Result(Saved):
@@ -25,9 +25,7 @@ class Result(Saved):
 
     @classmethod
     def from_tree(cls, tree: xr.DataTree) -> "Result":
-        result = cls(from_tree(tree))
-        result.idata = tree
-        return result
+        return cls(from_tree(tree))
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -35,8 +33,8 @@ class Result(Saved):
 
     @cached_property
     def idata(self) -> xr.DataTree:
-        """What `posterior.nc` holds."""
-        return to_tree(self._run)
+        """The run for ArviZ and PyMC: what `posterior.nc` holds, and all that follows from the draws."""
+        return to_idata(self._run)
 
     @property
     def approximations(self) -> dict[str, Any]:
@@ -61,7 +59,7 @@ class Result(Saved):
         return predict([self._run], np.ones(1), X, method, level, function)
 
     def _write_numbers(self, folder: Path) -> None:
-        storage.write_run(folder, self.idata, self.summary)
+        storage.write_run(folder, to_tree(self._run), self.summary)
 
     def _render(self) -> str:
         from hyperprior.reports.page import render

@@ -18,12 +18,11 @@ from hyperprior.models.hyperpriors import as_hyperprior
 from hyperprior.models.network import Network
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
-
-_SAMPLE = ("chain", "draw")
+from hyperprior.runs.derived import SAMPLE, derived_groups, stored_groups
 
 
 def to_tree(run: Run, derived: bool = True) -> xr.DataTree:
-    """Without `derived`, the large groups that follow from the draws are left out."""
+    """What `posterior.nc` holds. Groups that follow from the draws are left out if large, or unless `derived`."""
     data, draws = run.data, run.draws
     groups: dict[str, dict[str, Any]] = {
         "observed_data": {"y": (("row", "target"), data.y)},
@@ -45,19 +44,27 @@ def to_tree(run: Run, derived: bool = True) -> xr.DataTree:
             groups["predictions_constant_data"]["y"] = (("row", "target"), data.test_y)
     groups |= {name: _method_group(method, run.problem) for name, method in run.approximations.items()}
     if draws:
-        count, statistics = run.problem.n_groups, {name: (_SAMPLE, values) for name, values in draws.statistics.items()}
+        count, statistics = run.problem.n_groups, {name: (SAMPLE, values) for name, values in draws.statistics.items()}
         sums = {
-            "W": ((*_SAMPLE, "group"), draws.squares[..., :count]),
-            "chi2": ((*_SAMPLE, "target"), draws.squares[..., count:]),
+            "W": ((*SAMPLE, "group"), draws.squares[..., :count]),
+            "chi2": ((*SAMPLE, "target"), draws.squares[..., count:]),
         }
         sampled: dict[str, dict[str, Any]] = {
             "posterior": _method_group(draws, run.problem) | sums,
             "sample_stats": statistics,
         }
-        groups = sampled | (_derived_groups(draws, data) if derived else {}) | groups
-    labels = {"group": run.problem.network.group_names, "target": data.targets, "input": data.inputs}
-    tree = xr.DataTree.from_dict({name: _labelled(variables, labels) for name, variables in groups.items()})
+        groups = sampled | (stored_groups(draws, data) if derived else {}) | groups
+    tree = xr.DataTree.from_dict({name: _labelled(variables, run) for name, variables in groups.items()})
     tree.attrs["summary"] = json.dumps(run.summary)
+    return tree
+
+
+def to_idata(run: Run) -> xr.DataTree:
+    """The tree with every group that follows from the draws."""
+    tree = to_tree(run, derived=False)
+    if run.draws:
+        for name, variables in derived_groups(run.draws, run.data, run.summary["seed"]).items():
+            tree[name] = _labelled(variables, run)
     return tree
 
 
@@ -74,28 +81,20 @@ def _method_group(method: Approximation, problem: Problem) -> dict[str, Any]:
                 "share": ("component", method.weights)
             }
         case Draws():
-            return parameters(_SAMPLE, method.w, method.precisions)
+            return parameters(SAMPLE, method.w, method.precisions)
         case Tabulated():
             first = "draw" if method.sampled else "statistic"
             return {"x": (("row", "input"), method.x), "values": ((first, "row", "target"), method.values)}
     raise TypeError(f"No way to save a {type(method).__name__} is defined.")
 
 
-def _derived_groups(draws: Draws, data: Data) -> dict[str, dict[str, Any]]:
-    log_likelihood = draws.problem.pointwise_log_likelihood(draws.w, draws.beta)
-    log_likelihood -= np.log(data.y_scale.spread)
-    groups = {"log_likelihood": {"y": ((*_SAMPLE, "row", "target"), log_likelihood)}}
-    if data.model_test_x is not None:
-        f = data.y_scale.to_user(draws.f(data.model_test_x))
-        groups["predictions"] = {"f": ((*_SAMPLE, "row", "target"), f)}
-    return groups
-
-
-def _labelled(variables: dict[str, Any], labels: dict[str, tuple[str, ...]]) -> xr.Dataset:
+def _labelled(variables: dict[str, Any], run: Run) -> xr.Dataset:
+    labels = {"group": run.problem.network.group_names, "target": run.data.targets, "input": run.data.inputs}
     dataset = xr.Dataset(variables)
     coords = {
         dim: list(labels[str(dim)]) if dim in labels else np.arange(size) + (dim == "row")
         for dim, size in dataset.sizes.items()
+        if dim not in dataset.coords
     }
     return dataset.assign_coords(coords)
 

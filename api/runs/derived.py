@@ -1,0 +1,106 @@
+"""The ArviZ groups that follow from the draws. Most have a value for each draw and row, so they can be huge."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import xarray as xr
+from xarray.backends import BackendArray
+from xarray.core import indexing
+
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.models.data import Data
+from hyperprior.models.kernels.precision import LOG_2PI
+from hyperprior.models.types import Floats
+
+SAMPLE = ("chain", "draw")
+_MOST_STORED = 8_000_000  # Values in one group of a file: 64 MB.
+_MOST_HELD = 200_000_000  # Values in one group in memory: 1.6 GB, which ArviZ copies.
+_FEWEST_DRAWS = 1000
+
+Groups = dict[str, dict[str, Any]]
+
+
+def stored_groups(draws: Draws, data: Data) -> Groups:
+    """`log_likelihood` and `predictions`, where they are small enough to save."""
+    groups = _storable(draws, data).items()
+    return {name: group for name, group in groups if all(each.size <= _MOST_STORED for each in group.values())}
+
+
+def derived_groups(draws: Draws, data: Data, seed: int) -> Groups:
+    """All of them. Those with a value for each row are computed when first read."""
+    return _storable(draws, data) | {
+        "posterior_predictive": _pointwise("y", partial(_replicated, seed=seed), draws, data, len(data.y)),
+        "log_prior": _log_prior(draws),
+    }
+
+
+def _storable(draws: Draws, data: Data) -> Groups:
+    groups = {"log_likelihood": _pointwise("y", _log_likelihood, draws, data, len(data.y))}
+    if data.test_x is not None:
+        groups["predictions"] = _pointwise("f", _f_at_test, draws, data, len(data.test_x))
+    return groups
+
+
+def _pointwise(
+    name: str, compute: Callable[[Draws, Data], Floats], draws: Draws, data: Data, rows: int
+) -> dict[str, Any]:
+    """A variable of (chain, draw, row, target), for evenly spaced draws if all would be too many to hold."""
+    chains, length = draws.w.shape[:2]
+    needed = -(-chains * length * rows * len(data.targets) // _MOST_HELD)
+    stride = max(1, min(needed, chains * length // _FEWEST_DRAWS))
+    kept = replace(draws, w=draws.w[:, ::stride], precisions=draws.precisions[:, ::stride], statistics={})
+    values = _OnDemand(partial(compute, kept, data), (*kept.w.shape[:2], rows, len(data.targets)))
+    lazy: Any = indexing.LazilyIndexedArray(values)
+    variable = xr.Variable((*SAMPLE, "row", "target"), indexing.CopyOnWriteArray(lazy))
+    return {name: variable, "draw": np.arange(0, length, stride)}
+
+
+class _OnDemand(BackendArray):
+    """An array that xarray treats as it does one in a file: nothing is computed until values are asked for."""
+
+    def __init__(self, compute: Callable[[], Floats], shape: tuple[int, ...]) -> None:
+        self._compute, self.shape, self.dtype = compute, shape, np.dtype(float)
+
+    @cached_property
+    def _values(self) -> Floats:
+        return self._compute()
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> Any:
+        support = indexing.IndexingSupport.BASIC
+        return indexing.explicit_indexing_adapter(key, self.shape, support, self._values.__getitem__)
+
+
+def _log_likelihood(draws: Draws, data: Data) -> Floats:
+    values = draws.problem.pointwise_log_likelihood(draws.w, draws.beta)
+    values -= np.log(data.y_scale.spread)
+    return values
+
+
+def _f_at_test(draws: Draws, data: Data) -> Floats:
+    assert data.model_test_x is not None
+    return data.y_scale.to_user(draws.f(data.model_test_x))
+
+
+def _replicated(draws: Draws, data: Data, seed: int) -> Floats:
+    """New observations at the training rows. One draw at a time, to need no second array."""
+    rng, values = np.random.default_rng(seed), draws.f(draws.problem.x)
+    for index in np.ndindex(values.shape[:2]):
+        values[index] = data.y_scale.to_user(rng.normal(values[index], draws.beta[index] ** -0.5))
+    return values
+
+
+def _log_prior(draws: Draws) -> dict[str, Any]:
+    """The density of each free variable of the plain PyMC model, given those above it."""
+    problem = draws.problem
+    alpha = draws.alpha[..., problem.network.group]
+    variables = {"w": ((*SAMPLE, "weight"), 0.5 * (np.log(alpha) - LOG_2PI - alpha * draws.w**2))}
+    for name, dim, prior, h in (
+        ("alpha", "group", problem.alpha, draws.alpha),
+        ("beta", "target", problem.beta, draws.beta),
+    ):
+        if not prior.fixed:
+            variables[name] = (*SAMPLE, dim), prior.log_density(np.log(h)) - np.log(h)
+    return variables
