@@ -1,8 +1,6 @@
 """Running independent pieces of work on several cores, with the same results on any number."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
