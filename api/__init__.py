@@ -25,7 +25,13 @@ if TYPE_CHECKING:
     from hyperprior.jobs.study import Study as Study
     from hyperprior.models import closed_form as closed_form, datasets as datasets
     from hyperprior.models.errors import HyperpriorWarning as HyperpriorWarning, InputError as InputError
-    from hyperprior.models.hyperpriors import Fixed as Fixed, Flat as Flat, Gamma as Gamma, LogUniform as LogUniform
+    from hyperprior.models.hyperpriors import (
+        Fixed as Fixed,
+        Flat as Flat,
+        Gamma as Gamma,
+        LogUniform as LogUniform,
+        UniformSD as UniformSD,
+    )
     from hyperprior.runs.result import Result as Result
 
 # Names load on first use, so that `hyperprior --help` answers at once.
@@ -38,7 +44,7 @@ _NAMES = {
     "jobs.study": "Study",
     "inference.approximations.laplace": "laplace marginalise",
     "models.errors": "HyperpriorWarning InputError",
-    "models.hyperpriors": "Fixed Flat Gamma LogUniform",
+    "models.hyperpriors": "Fixed Flat Gamma LogUniform UniformSD",
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
 _MODULES = {"closed_form": "models", "datasets": "models", "conditions": "inference.diagnosis"}

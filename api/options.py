@@ -30,7 +30,7 @@ STUDIES = (
     "validity-map",
 )
 SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_SPEC = "gamma:SHAPE,RATE, loguniform:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE"
+_SPEC = "gamma:SHAPE,RATE, loguniform:LOW,HIGH, uniformsd:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE"
 
 
 def _option(default: Any, part: str, help: str, **argument: Any) -> Any:
@@ -82,7 +82,7 @@ class Options:
         None, "model", f"hyperprior on the weight precision: {_SPEC} (default: a broad one)", metavar="SPEC"
     )
     beta: "str | Hyperprior | None" = _option(
-        None, "model", "hyperprior on each target's noise precision (default: a broad one)", metavar="SPEC"
+        None, "model", "hyperprior on each target's noise precision (default: uniform in the sd)", metavar="SPEC"
     )
     groups: str = _option(
         "single", "model", "one alpha in all, per layer, or per input too", choices=("single", "layer", "ard")

@@ -9,10 +9,13 @@ import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
 from arviz_base import from_dict
+from arviz_stats import loo_pit
 from matplotlib.ticker import MaxNLocator
 
+from hyperprior.inference.posterior.statistics import smooth
 from hyperprior.inference.run import Run
 from hyperprior.inference.sampling.convergence import invariants
+from hyperprior.models.types import Floats
 from hyperprior.reports.style import COLOURS, MOST_TARGETS, WIDTH, Picture, picture
 from hyperprior.reports.wording import METHOD_NAMES
 
@@ -76,7 +79,14 @@ def model_fit(run: Run) -> list[Picture]:
         ),
         _drawn(
             "Leave-one-out calibration (LOO-PIT)",
-            lambda: azp.plot_loo_pit(tree, backend="matplotlib", visuals={"ecdf_lines": blue}, **layout),
+            lambda: azp.plot_ecdf_pit(
+                _loo_pit(tree),
+                group="loo_pit",
+                sample_dims=["row"],
+                backend="matplotlib",
+                visuals={"ecdf_lines": blue},
+                **layout,
+            ),
             ("LOO-PIT", "ECDF − uniform"),
             "Each row is predicted as if left out. If the model's error bars are honest, the line stays near zero "
             "and p is not small; highlighted stretches depart from that. This judges the model alone.",
@@ -119,6 +129,24 @@ def _replications(run: Run) -> xr.DataTree:
     names = [_variable(target) for target in data.targets[:MOST_TARGETS]]
     by_target = {group: {name: values[..., t] for t, name in enumerate(names)} for group, values in groups.items()}
     return from_dict(by_target | {"posterior": {"f": f[:, :, 0, 0]}}, dims={name: ["row"] for name in names})
+
+
+def _loo_pit(tree: xr.DataTree) -> xr.DataTree:
+    """With our own smoothing, as ArviZ's raises where a row's largest weights are equal."""
+
+    def smoothed(log_likelihood: Floats) -> tuple[Floats, float]:
+        found = smooth(-log_likelihood)
+        return found.log_weights, found.pareto_k
+
+    sample = ["chain", "draw"]
+    log_weights, k = xr.apply_ufunc(
+        smoothed,
+        tree["log_likelihood"].to_dataset(),
+        input_core_dims=[sample],
+        output_core_dims=[sample, []],
+        vectorize=True,
+    )
+    return xr.DataTree.from_dict({"loo_pit": loo_pit(tree, log_weights=log_weights, pareto_k=k, pareto_pit=True)})
 
 
 def _variable(name: str) -> str:

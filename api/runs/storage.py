@@ -59,13 +59,19 @@ def write_run(folder: Path, tree: xr.DataTree | None, summary: dict[str, Any]) -
     write_whole(folder / SUMMARY, json.dumps(summary, indent=2).encode(), b"\n")
 
 
+def _read_tree(path: Path) -> xr.DataTree:
+    """Groups that follow from the draws are not read: they can be gigabytes, and `idata` derives them again."""
+    with xr.open_datatree(path, engine="h5netcdf") as tree:
+        return tree.drop_nodes(["log_likelihood", "predictions"], errors="ignore").load()
+
+
 def read_run(folder: Path) -> tuple[xr.DataTree | None, dict[str, Any]]:
     """`posterior.nc` carries the summary, so one file decides what a run is. Only runs of one net have it."""
     path = next((folder / name for name in (POSTERIOR, SUMMARY) if (folder / name).is_file()), None)
     if path is None:
         raise InputError(f"{folder} is not a run folder: it has no {POSTERIOR}.")
     try:
-        tree = xr.load_datatree(path, engine="h5netcdf") if path.name == POSTERIOR else None
+        tree = _read_tree(path) if path.name == POSTERIOR else None
         summary = json.loads(path.read_bytes() if tree is None else tree.attrs["summary"])
         newer = summary["format"] > FORMAT
     except (OSError, KeyError, ValueError, TypeError) as error:

@@ -1,6 +1,7 @@
 """A run as an ArviZ DataTree, and back. `docs/run-folder.md` describes the groups."""
 
 import json
+from itertools import count, takewhile
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import xarray as xr
 from hyperprior.inference.approximations.repairs import GaussianMixture
 from hyperprior.inference.approximations.supplied import Tabulated
 from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.ensemble import Ensemble
 from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.posterior.probes import Probes
@@ -44,16 +46,21 @@ def to_tree(run: Run, derived: bool = True) -> xr.DataTree:
             groups["predictions_constant_data"]["y"] = (("row", "target"), data.test_y)
     groups |= {name: _method_group(method, run.problem) for name, method in run.approximations.items()}
     if draws:
-        count, statistics = run.problem.n_groups, {name: (SAMPLE, values) for name, values in draws.statistics.items()}
+        alphas, statistics = run.problem.n_groups, {name: (SAMPLE, values) for name, values in draws.statistics.items()}
         sums = {
-            "W": ((*SAMPLE, "group"), draws.squares[..., :count]),
-            "chi2": ((*SAMPLE, "target"), draws.squares[..., count:]),
+            "W": ((*SAMPLE, "group"), draws.squares[..., :alphas]),
+            "chi2": ((*SAMPLE, "target"), draws.squares[..., alphas:]),
         }
         sampled: dict[str, dict[str, Any]] = {
             "posterior": _method_group(draws, run.problem) | sums,
             "sample_stats": statistics,
         }
         groups = sampled | (stored_groups(draws, data) if derived else {}) | groups
+    if run.ensemble and run.ensemble.regions != (draws,):
+        for k, (region, *ends) in enumerate(
+            zip(run.ensemble.regions, run.ensemble.low, run.ensemble.high, strict=True)
+        ):
+            groups[f"region_{k}"] = _method_group(region, run.problem) | {"log_weight": ("end", ends)}
     tree = xr.DataTree.from_dict({name: _labelled(variables, run) for name, variables in groups.items()})
     tree.attrs["summary"] = json.dumps(run.summary)
     return tree
@@ -133,4 +140,11 @@ def from_tree(tree: xr.DataTree) -> Run:
         return Draws(problem, w, h, {})
 
     methods = {name: method(name) for name in summary["approximations"] if name in tree}
-    return Run(data, problem, Probes(read("probes/among"), read("probes/outside")), draws, methods, summary)
+    ensemble = None
+    if draws and not summary["reference"]["certified"]:
+        ensemble = Ensemble.of(draws, summary["reference"].get("complete", False))
+        if names := list(takewhile(tree.__contains__, (f"region_{k}" for k in count()))):
+            regions = tuple(Draws(problem, read(f"{name}/w"), precisions(name), {}) for name in names)
+            low, high = np.transpose([read(f"{name}/log_weight") for name in names])
+            ensemble = Ensemble(regions, low, high, ensemble.complete)
+    return Run(data, problem, Probes(read("probes/among"), read("probes/outside")), draws, methods, summary, ensemble)

@@ -22,7 +22,7 @@ _MOST_MOVES, _USUAL_LEAPFROGS = 4, 100
 _DURATION = 4.0  # Of the longest trajectory, in scaled units. The ESS a gradient is flat from 2 to 8.
 _WINDOWS = ((25, 8), (40, 16), (60, 32), (125, _MOST_LEAPFROGS))  # Of warm-up: moves, and the most steps in each.
 _USUAL_ACCEPTANCE = 0.82  # Of the bold, careful and tiny steps together.
-_RETRY = 0.5
+_RETRY = 0.3
 
 OnProgress = Callable[[float], None]
 

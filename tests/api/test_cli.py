@@ -48,7 +48,8 @@ def test_check_writes_a_run_that_its_own_command_reproduces(capsys):
 
 
 def test_require_fails_unless_the_verdict_agrees(capsys):
-    assert main(["check", *BUMP, "--draws", "50", "--max-draws", "50", "--require", "evidence.predictions"]) == 1
+    too_few = ["--draws", "50", "--max-draws", "50", "--beta", "loguniform:0.01,1e10"]
+    assert main(["check", *BUMP, *too_few, "--require", "evidence.predictions"]) == 1
     assert "undecided" in capsys.readouterr().err
 
 

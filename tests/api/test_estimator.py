@@ -19,7 +19,7 @@ X, Y = (frame.to_numpy() for frame in hp.datasets.sine())
         hp.BayesianMLPRegressor(hidden=2, restarts=2),
         hp.BayesianMLPRegressor(hidden=0, method="mcmc", draws=100, max_draws=100),
         # On the checks' pure noise, the closed form has an interior mode only if α cannot run away.
-        hp.BayesianMLPRegressor(hidden=0, method="exact", alpha="fixed:1"),
+        hp.BayesianMLPRegressor(hidden=0, method="exact", alpha="fixed:1", beta="loguniform:0.01,1e10"),
     ]
 )
 def test_estimator_checks(estimator, check):

@@ -62,3 +62,8 @@ def test_an_uncertified_report_says_so_first(tmp_path):
 )
 def test_rounding_follows_the_error(value, se, text):
     assert with_error(value, se) == text
+
+
+def test_a_report_is_drawn_when_every_draw_gives_a_row_the_same_likelihood(tmp_path):
+    result = hp.sample("sine", hidden=0, alpha=1e60, beta=1.0, draws=200, max_draws=200)
+    assert "LOO-PIT" in result.report(tmp_path / "report.html").read_text()

@@ -49,11 +49,11 @@ def test_a_run_loads_whole(checked, folder):
 
 
 def test_an_earlier_run_is_kept_unless_forced(checked, tmp_path):
-    (tmp_path / "summary.json").write_text("mine")
+    checked.save(tmp_path)
     for attempt in (lambda: checked.save(tmp_path), lambda: hp.fit("sine", out=tmp_path)):
         with pytest.raises(hp.InputError, match="--force"):
             attempt()
-    assert (tmp_path / "summary.json").read_text() == "mine"
+    assert hp.load(tmp_path).summary == checked.summary
     hp.fit("sine", out=tmp_path, force=True)
     assert hp.load(tmp_path).summary["job"] == "fit"
 
