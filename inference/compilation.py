@@ -38,7 +38,7 @@ def compile_sampling() -> None:
     arviz()
     problem.alpha.quantile(0.5)
     metric = np.ones((2, 4)), np.empty((0, 0, 0)), np.empty((0, 0))
-    rungs = Rungs(np.array([0.0, 1.0]), np.full((2, 2), 0.1), np.ones(2, np.int64), *metric, two, two)
+    rungs = Rungs(np.array([0.0, 1.0]), np.full((2, 2), 0.1), np.ones(2, np.int64), *metric, two, two, np.empty((0, 0)))
     mixture = build_mixture(problem.network, [(np.ones(4), np.eye(4))], np.ones(1), rng)
     walk(target, rungs, mixture, 0, np.ones(4), 1, rng, 0.0)
     states, _ = anneal(target, rungs, np.ones(4), True, 1, rng)

@@ -22,7 +22,7 @@ from hyperprior.inference.sampling.attempt import Attempt
 from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.sampling.modes import masses
 from hyperprior.inference.sampling.reference import Reference
-from hyperprior.inference.sampling.search.rounds import CRAMPED, Search, different_optima
+from hyperprior.inference.sampling.search.rounds import WORTH_WIDENING, Search, different_optima
 from hyperprior.models.data import Data
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -80,7 +80,7 @@ def of_search(search: Search, problem: Problem, data: Data) -> dict[str, Any]:
         "settled": search.settled,
         "rugged": search.rugged,
         "wider_gain": search.wider_gain,
-        "wider_helps": (search.wider_gain or 0) > CRAMPED,
+        "wider_helps": (search.wider_gain or 0) > WORTH_WIDENING,
         "fits": [
             {
                 "laplace": fit.log_evidence + data.log_jacobian,

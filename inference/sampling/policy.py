@@ -6,7 +6,7 @@ from enum import StrEnum
 
 _FAR_FROM_MIXED = 1.1  # An R-hat above this says that the draws so far are still warm-up.
 _NEARLY_MIXED = 1.04
-_OVERDUE = 0.25  # Of the budget.
+_FAIR_TRY, _OVERDUE = 0.1, 0.25  # Of the budget.
 _MOST_STEP_DIVISOR = 8
 _FAR_SHORT = 6.0  # A run that must grow by more than this is tuned again, and starts afresh.
 
@@ -47,6 +47,8 @@ class Look:
 
 @dataclass(frozen=True)
 class Begin:
+    """Turn to this sampler, or back to it."""
+
     sampler: Sampler
 
 
@@ -70,11 +72,18 @@ def next_step(terrain: Terrain, looks: Sequence[Look]) -> Begin | RunOn | Stop:
     look = looks[-1]
     if look.converged and look.weighed:
         return Stop(look.sampler)
+    untried = [sampler for sampler in _weighers(terrain) if all(sampler is not old.sampler for old in looks)]
     if _cannot_weigh(terrain, look):
-        others = [sampler for sampler in _weighers(terrain, look) if all(sampler != old.sampler for old in looks)]
-        return Begin(others[0]) if others else Stop(_most_useful(terrain, looks))
+        if look.sampler is Sampler.REGIONS:
+            chains = next((old for old in looks if old.sampler is Sampler.CHAINS), None)
+            if chains is None or not _cannot_weigh(terrain, chains):
+                return Begin(Sampler.CHAINS)
+        return Begin(untried[0]) if untried else Stop(_most_useful(looks))
+    struggling = look.sampler is Sampler.CHAINS and look.shortfall > _FAR_SHORT
+    if struggling and terrain.sharp and Sampler.REGIONS in untried:
+        return Begin(Sampler.REGIONS)
     if look.spent >= 1 or _hopeless(terrain, look):
-        return Stop(_most_useful(terrain, looks))
+        return Stop(_most_useful(looks))
     if look.sampler is Sampler.TEMPERING:
         return RunOn(0.5)
     smaller = look.divergences_matter and look.step_divisor < _MOST_STEP_DIVISOR
@@ -84,7 +93,7 @@ def next_step(terrain: Terrain, looks: Sequence[Look]) -> Begin | RunOn | Stop:
         unsettled = look.r_hat > _FAR_FROM_MIXED
     if (smaller or unsettled or look.shortfall > _FAR_SHORT) and look.spent < 0.5:
         return RunOn(2.0, retune=True, longer=look.slow, smaller_steps=smaller)
-    return RunOn(min(max(1.25 * look.shortfall - 1, 0.5), 2.0))
+    return RunOn(float(min(max(1.25 * look.shortfall - 1, 0.5), 2.0)))
 
 
 def _cannot_weigh(terrain: Terrain, look: Look) -> bool:
@@ -95,15 +104,13 @@ def _cannot_weigh(terrain: Terrain, look: Look) -> bool:
             no_time_helps = not terrain.many_optima or look.converged or look.spent >= 1
             return (look.spent >= _OVERDUE and look.chains_differ) or (not look.weighed and no_time_helps)
         case Sampler.REGIONS:  # Units that swap roles leave no overlap for a bridge.
-            return not look.weighed and (not terrain.rugged or not look.chains_differ or look.spent >= _OVERDUE)
+            return not look.weighed and not look.chains_differ and look.spent >= _FAIR_TRY
         case Sampler.TEMPERING:
             return (look.spent > 0.2 and look.r_hat > 1.5) or 1.5 * look.spent > 1
 
 
-def _weighers(terrain: Terrain, look: Look) -> list[Sampler]:
-    """The other samplers that are worth a try, in order."""
-    if look.sampler is Sampler.REGIONS and terrain.rugged:
-        return [] if look.chains_differ else [Sampler.CHAINS]
+def _weighers(terrain: Terrain) -> list[Sampler]:
+    """The samplers that can weigh separate fits, in the order in which they are worth a try."""
     regions = [Sampler.REGIONS] * terrain.bridgeable
     tempering = [Sampler.TEMPERING] * terrain.temperable
     return regions + tempering if terrain.sharp else tempering + regions
@@ -114,12 +121,12 @@ def _hopeless(terrain: Terrain, look: Look) -> bool:
     return look.spent >= _OVERDUE and look.r_hat > _FAR_FROM_MIXED and look.sampler is Sampler.CHAINS and terrain.dear
 
 
-def _most_useful(terrain: Terrain, looks: Sequence[Look]) -> Sampler:
+def _most_useful(looks: Sequence[Look]) -> Sampler:
     """Of uncertified runs, the one whose weights are likeliest to be right."""
 
     def use(look: Look) -> int:
         if look.sampler is Sampler.REGIONS:
-            return 3 if look.weighed or (terrain.rugged and look.chains_differ) else 0
+            return 3 if look.weighed or look.chains_differ else 0
         if look.sampler is Sampler.TEMPERING:
             return 2 if look.r_hat < _FAR_FROM_MIXED else 0
         return 1

@@ -12,7 +12,7 @@ from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.sampling.modes import MANY_OPTIMA
 from hyperprior.inference.sampling.plain import PlainSampler
 from hyperprior.inference.sampling.policy import Begin, RunOn, Sampler, Terrain, next_step
-from hyperprior.inference.sampling.regions.sampler import RegionSampler
+from hyperprior.inference.sampling.regions.sampler import RegionSampler, units_keep_their_roles
 from hyperprior.inference.sampling.search.rounds import AS_GOOD, FEWEST_FINDS, SHARP
 from hyperprior.inference.sampling.tempering.replicates import WANTED_ERROR, Tempering
 from hyperprior.inference.sampling.tempering.sampler import TemperedSampler
@@ -54,6 +54,9 @@ def sample_reference(task: Task) -> Reference:
         if isinstance(step, RunOn):
             sampler = next(reversed(tried.values()))[0]
             sampler.run_on(step)
+        elif step.sampler in tried:
+            tried[step.sampler] = tried.pop(step.sampler)
+            continue
         elif step.sampler is Sampler.TEMPERING:
             sampler = TemperedSampler(task, tried[Sampler.CHAINS][1])
         else:
@@ -81,13 +84,16 @@ def _search_doubts(task: Task, attempt: Attempt) -> list[str]:
         return []
     if not search.stalled:
         return [f"The searches were still finding better fits when their budget ran out. {remedy}"]
+    if search.finds >= FEWEST_FINDS:
+        return [f"Fits that only one search found hold {search.flukes:.0%} of the mass, so there may be more. {remedy}"]
     return [f"The best fit was found by {search.finds} of {len(search.ends)} searches; {FEWEST_FINDS} must. {remedy}"]
 
 
 def estimate_log_evidence(reference: Reference, wanted_error: float = WANTED_ERROR) -> LogEvidence:
     """By bridges where the fit is sharp and its units keep their roles, and else along a tempering ladder."""
     task, kept, terrain, tried = reference.task, reference.kept, terrain_of(reference.task), dict(reference.tried)
-    if terrain.sharp and terrain.bridgeable and kept.look.sampler is Sampler.CHAINS and Sampler.REGIONS not in tried:
+    untried = kept.look.sampler is Sampler.CHAINS and Sampler.REGIONS not in tried
+    if untried and terrain.sharp and terrain.bridgeable and units_keep_their_roles(task, kept.draws):
         regions = RegionSampler(task)
         look = (attempt := regions.attempt()).look
         while isinstance(step := next_step(terrain, [look]), RunOn):

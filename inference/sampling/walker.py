@@ -72,6 +72,11 @@ class Walker:
         self._tuning, self._last, self.gradients = tuning or Tuning(), (start[:0], start[:0], 0.0), 0
         self.confine(build_mixture(problem.network, [], np.empty(0), rng), 0)
 
+    @property
+    def steps(self) -> Floats:
+        """A bold step and a careful one."""
+        return self._steps / self._tuning.step_divisor
+
     def confine(self, mixture: Mixture, cell: int) -> None:
         """Refuse moves that leave this cell of the mixture."""
         self._cell = mixture, cell
@@ -93,8 +98,7 @@ class Walker:
 
     def draw(self, moves: int, on_progress: OnProgress) -> Stretch:
         """`on_progress` is told the share done."""
-        steps = self._steps / self._tuning.step_divisor
-        positions, gradients, values = self._walk(moves, steps, _MOST_LEAPFROGS, 0.0, on_progress)
+        positions, gradients, values = self._walk(moves, self.steps, _MOST_LEAPFROGS, 0.0, on_progress)
         statistics = dict(zip(STATISTICS, values.T, strict=True))
         self._last = positions, gradients, statistics["acceptance_rate"].mean()
         counts = {name: statistics[name].astype(int) for name in ("divergences", "n_steps")}
@@ -112,7 +116,9 @@ class Walker:
         """With a learning rate, `steps` is tuned in place."""
         duration = _DURATION * self._tuning.length_factor
         leapfrogs = np.clip([duration / steps.mean()], 2, min(most, self._most_leapfrogs)).astype(np.int64)
-        rungs = Rungs(np.ones(1), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), _RETRY)
+        rungs = Rungs(
+            np.ones(1), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0)), _RETRY
+        )
         piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leapfrogs[0] * self._problem.gradient_work))), []
         for done in range(0, moves, piece):
             on_progress(done / moves)

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from hyperprior.inference.sampling.kernels.hamiltonian import WORK_LINES, Rungs, move, tempered
 from hyperprior.inference.sampling.kernels.jumps import Mixture, align, cell_of, draw_t, log_component, place
 from hyperprior.models.kernels.jit import NO, entry
 from hyperprior.models.kernels.linalg import assign, finite
 from hyperprior.models.kernels.target import Target, log_density
-from hyperprior.models.types import Floats
+from hyperprior.models.types import Floats, Ints
 
 
 @entry
@@ -29,7 +30,7 @@ def log_ratios(target: Target, mixture: Mixture, k: int, positions: Floats) -> F
 
 
 @entry
-def proposals_in_cell(sizes: Any, mixture: Mixture, k: int, count: int, rng: Any) -> Floats:
+def proposals_in_cell(sizes: Ints, mixture: Mixture, k: int, count: int, rng: Any) -> Floats:
     """Of `count` draws from component k, those that are their own alignment and lie in its cell."""
     size = mixture.means.shape[1]
     kept, positions, scratch = 0, np.empty((count, size)), np.empty(size)
@@ -41,3 +42,30 @@ def proposals_in_cell(sizes: Any, mixture: Mixture, k: int, count: int, rng: Any
         ):
             kept += 1
     return positions[:kept]
+
+
+@entry
+def anneal_in_cell(
+    target: Target, rungs: Rungs, mixture: Mixture, k: int, starts: Floats, upward: bool, rng: Any
+) -> Floats:
+    """Σ Δpower × V along a path from each start, up the rungs or down. Paths keep to aligned positions in the cell."""
+    sizes, count, sums = target.collapsed.net.sizes, len(rungs.powers), np.zeros(len(starts))
+    work, before = np.empty((WORK_LINES, starts.shape[1])), np.empty(starts.shape[1])
+    for n in range(len(starts)):
+        state = starts[n].copy()
+        relabelled = align(sizes, mixture, k, state)
+        log_ratio = tempered(target, rungs, 1.0, state, before, NO)[1]
+        if upward and (relabelled or cell_of(sizes, mixture, state, before) != k or not finite(log_ratio)):
+            sums[n] = -math.inf
+            continue
+        for index in range(1, count):
+            rung = index if upward else count - 1 - index
+            sums[n] += abs(rungs.powers[rung] - rungs.powers[rung - 1 if upward else rung + 1]) * log_ratio
+            if index < count - 1:
+                assign(before, state)
+                reached = move(target, rungs, rung, state, work, rng, 0.0)[0]
+                if align(sizes, mixture, k, state) or cell_of(sizes, mixture, state, work[0]) != k:
+                    assign(state, before)
+                else:
+                    log_ratio = reached
+    return sums

@@ -38,6 +38,7 @@ class Rungs(NamedTuple):
     dense: Floats  # If it has lines, this matrix replaces both.
     centre: Floats  # The base's Gaussian on u. Empty for a plain chain.
     spread: Floats
+    base_precision: Floats  # If it has lines, the base is instead a Gaussian on all coordinates, about `centre`.
     retry: float = TINIEST  # A divergence counts if it recurs at this share of the careful step.
 
 
@@ -46,16 +47,26 @@ def tempered(
     target: Target, rungs: Rungs, power: float, position: Floats, gradient: Floats, with_gradient: bool
 ) -> tuple[float, float]:
     """The log density at one power, and V."""
-    base, energy = log_density(target, position, power, gradient, with_gradient)
+    if len(rungs.base_precision):
+        prior, likelihood = log_density(target, position, 1.0, gradient, with_gradient)
+        base = 0.0
+        for i in range(len(position)):
+            line, pull = rungs.base_precision[i], 0.0
+            for j in range(len(position)):
+                pull += line[j] * (rungs.centre[j] - position[j])
+            base += 0.5 * pull * (position[i] - rungs.centre[i])
+            gradient[i] += (1.0 - power) * (pull - gradient[i])
+        return base + power * (prior + likelihood - base), prior + likelihood - base
+    base, log_ratio = log_density(target, position, power, gradient, with_gradient)
     hidden = len(position) - len(rungs.centre)
     for j in range(len(rungs.centre)):
         _, _, hyperprior, slope = constrain(target.priors[j], position[hidden + j])
         z = (position[hidden + j] - rungs.centre[j]) / rungs.spread[j]
         excess = hyperprior + 0.5 * (z * z + LOG_2PI) + math.log(rungs.spread[j])
         base -= excess
-        energy += excess
+        log_ratio += excess
         gradient[hidden + j] -= (1.0 - power) * (slope + z / rungs.spread[j])
-    return base + power * energy, energy
+    return base + power * log_ratio, log_ratio
 
 
 @kernel
@@ -85,17 +96,17 @@ def _trajectory(
     assign(momentum, work[_FIRST_MOMENTUM])
     _scale(rungs, rung, work[_FIRST_GRADIENT], scaled)
     add_multiple(momentum, 0.5 * step, scaled)
-    density = energy = 0.0
+    density = log_ratio = 0.0
     for taken in range(leapfrogs):
         _scale(rungs, rung, momentum, scaled)
         add_multiple(position, step, scaled)
-        density, energy = tempered(target, rungs, rungs.powers[rung], position, gradient, YES)
+        density, log_ratio = tempered(target, rungs, rungs.powers[rung], position, gradient, YES)
         if not finite(density):
             break
         _scale(rungs, rung, gradient, scaled)
         add_multiple(momentum, step if taken < leapfrogs - 1 else 0.5 * step, scaled)
     gain = density - 0.5 * dot(momentum, momentum) - start
-    return gain if finite(gain) else -math.inf, density, energy
+    return gain if finite(gain) else -math.inf, density, log_ratio
 
 
 @entry
@@ -113,20 +124,20 @@ def move(
     leapfrogs = 1 + int(rungs.leapfrogs[rung] * (0.3 + 0.7 * rng.random()))
     for i in range(len(state)):
         work[_FIRST_MOMENTUM, i] = rng.standard_normal()
-    density, energy = tempered(target, rungs, rungs.powers[rung], state, work[_FIRST_GRADIENT], YES)
+    density, log_ratio = tempered(target, rungs, rungs.powers[rung], state, work[_FIRST_GRADIENT], YES)
     start = density - 0.5 * dot(work[_FIRST_MOMENTUM], work[_FIRST_MOMENTUM])
-    gain, new_density, new_energy = _trajectory(target, rungs, rung, step, leapfrogs, state, work, start)
+    gain, new_density, new_log_ratio = _trajectory(target, rungs, rung, step, leapfrogs, state, work, start)
     acceptance, persists = math.exp(min(gain, 0.0)), False
     if not tiny:
         rungs.steps[rung, kind] *= math.exp(learning_rate * (acceptance - _TARGET_ACCEPT[kind]))
     if math.log(rng.random()) < gain:
         assign(state, work[_POSITION])
-        density, energy, start = new_density, new_energy, start + gain
+        density, log_ratio, start = new_density, new_log_ratio, start + gain
     elif gain < _DIVERGENCE and rung == len(rungs.powers) - 1 and learning_rate == 0.0:
         smaller = min(rungs.retry * careful, step)
         again = math.ceil(leapfrogs * step / smaller)  # As far as the first try was to go.
         persists = _trajectory(target, rungs, rung, smaller, again, state, work, start)[0] < _DIVERGENCE
-    return energy, (1.0 * (gain < _DIVERGENCE), 1.0 * persists, acceptance, step, 1.0 * leapfrogs, -start, density)
+    return log_ratio, (1.0 * (gain < _DIVERGENCE), 1.0 * persists, acceptance, step, 1.0 * leapfrogs, -start, density)
 
 
 @entry

@@ -11,22 +11,25 @@ from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.ensemble import Ensemble, pool
 from hyperprior.inference.posterior.monte_carlo import BATCHES
 from hyperprior.inference.sampling.attempt import Attempt, Task, retuned
-from hyperprior.inference.sampling.chains import collect
+from hyperprior.inference.sampling.chains import choose_stiffness, collect
 from hyperprior.inference.sampling.convergence import assess, chains_apart
 from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.sampling.policy import Look, RunOn, Sampler
-from hyperprior.inference.sampling.regions.bridge import total
-from hyperprior.inference.sampling.regions.survey import FIRST_TUNING, UNSEEN, Survey
+from hyperprior.inference.sampling.proposals import build_mixture, laplace_component
+from hyperprior.inference.sampling.regions.bridge import Cell, bridge, total
+from hyperprior.inference.sampling.regions.partition import fitted
+from hyperprior.inference.sampling.regions.survey import ANNEALING, FIRST_TUNING, UNSEEN, Survey
 from hyperprior.inference.sampling.search.rounds import different_optima
 
 _MOST_SCOUTS = 24
 _LAPLACE_SLACK = 3.0  # Nats by which an unexplored fit may beat its Laplace evidence, beyond what the best one did.
 _MOST_MISSING = float(np.log(0.02))
-_WANTED_ERROR = 0.07
+_WANTED_ERROR = 0.09
 _SLOW = 0.02  # With a smaller ESS for each move than this, trajectories are too short.
 _MOST_LENGTH_FACTOR = 12
-_SHARE_OF_WORK = 0.4  # Bridges and checks take about as long again.
+_SHARE_OF_WORK = 0.55  # Bridges and checks take about as long again.
 _JUDGED_PER_CHAIN = 400
+_SOME_OVERLAP = 3
 
 
 class RegionSampler:
@@ -34,23 +37,28 @@ class RegionSampler:
         self._task, self._tuning, self._optima = task, FIRST_TUNING, different_optima(task.problem, task.fits)
         self._survey = Survey(task.problem, self._optima[:_MOST_SCOUTS], task.budget.chains, task.workers)
         self._survey.divide(self._tuning)
-        self._kept = task.budget.draws
-        self._run(self._kept)
+        self._kept, self._last = task.budget.draws, False
+        self._run(self._kept, anneal=False)
 
     def run_on(self, step: RunOn) -> None:
-        affordable = (self._budget - self._survey.work) / self._work_a_move / (1 + step.longer)
-        moves = int(max(min(step.growth * self._kept, 1.05 * affordable), self._task.budget.draws / 2))
+        dearer = (1 + step.longer) * (1 + step.smaller_steps) * (1 if self._annealed else 1 + ANNEALING)
+        affordable = (self._budget - self._survey.work) / self._work_a_move / dearer
+        moves = step.growth * self._kept
+        # Where nothing could follow a stretch, it takes all that is left.
+        self._last = affordable < (2 if step.retune else 1) * moves
+        moves = int(max(affordable if self._last else moves, self._task.budget.draws / 2))
         if step.retune:
             longer = step.longer and self._tuning.length_factor < _MOST_LENGTH_FACTOR
             self._tuning, self._kept = retuned(self._tuning, replace(step, longer=longer)), 0
             self._survey.divide(self._tuning)
         self._kept += moves
-        self._run(moves)
+        self._run(moves, anneal=True)
 
-    def _run(self, moves: int) -> None:
+    def _run(self, moves: int, anneal: bool) -> None:
         before = self._survey.work
-        self._survey.extend(moves)
+        self._survey.extend(moves, anneal)
         self._work_a_move = (self._survey.work - before) / moves
+        self._annealed = anneal or total([region.mass for region in self._survey.regions]).resolved
 
     @property
     def _budget(self) -> float:
@@ -59,7 +67,7 @@ class RegionSampler:
     def attempt(self) -> Attempt:
         task, regions = self._task, self._survey.regions
         task.workers.progress("Checking convergence", None)
-        values, errors = np.array([(region.mass.value, region.error) for region in regions]).T
+        values, errors = np.array([(region.mass.value, region.mass.error) for region in regions]).T
         shares = softmax(values)
         parts = [
             collect(task.problem, region.chains, max(_JUDGED_PER_CHAIN, int(task.budget.kept * share)), task.workers)
@@ -71,7 +79,7 @@ class RegionSampler:
         look = Look(
             Sampler.REGIONS,
             convergence.certified and whole.se <= _WANTED_ERROR,
-            max(self._survey.work / self._budget, self._survey.moves / (16 * task.budget.max_draws)),
+            max(self._last, self._survey.work / self._budget, self._survey.moves / (16 * task.budget.max_draws)),
             convergence.r_hat,
             max(convergence.shortfall, (whole.se / _WANTED_ERROR) ** 2),
             whole.resolved,
@@ -80,7 +88,7 @@ class RegionSampler:
             convergence.divergences_matter,
             self._tuning.step_divisor,
         )
-        low, high = np.array([region.interval for region in regions]).T
+        low, high = np.array([region.mass.interval for region in regions]).T
         # Chains that have not mixed have seen only part of their region.
         high = high + (0 if convergence.r_hat < 1.05 else UNSEEN)
         thinned = tuple(part.thinned(_JUDGED_PER_CHAIN) for part in parts)
@@ -109,6 +117,20 @@ class RegionSampler:
         whole, doubts = total([region.mass for region in self._survey.regions]), self._doubts()
         if attempt.convergence.r_hat > 1.02 or not attempt.convergence.exact:
             doubts.append("The chains have not explored their regions, which may hold more than was seen.")
-        errors = [region.error for region in self._survey.regions]
-        se = float(np.linalg.norm(softmax([region.mass.value for region in self._survey.regions]) * errors))
-        return LogEvidence(whole.value, se, BATCHES - 1, whole.low, tuple(doubts))
+        return LogEvidence(whole.value, whole.se, BATCHES - 1, whole.low, tuple(doubts))
+
+
+def units_keep_their_roles(task: Task, draws: Draws) -> bool:
+    """Whether one distribution, fitted to the first half of each chain, overlaps the second half at all."""
+    problem, rng, few = task.problem, task.workers.rng("roles"), draws.thinned(500)
+    stiffness = choose_stiffness(problem, task.fits[0])
+    positions = np.array(
+        [
+            [problem.position(w, h, stiffness, rng) for w, h in zip(*chain, strict=True)]
+            for chain in zip(few.w, few.precisions, strict=True)
+        ]
+    )
+    first, second = (np.concatenate(half) for half in np.array_split(positions, 2, axis=1))
+    component = fitted(problem.network, laplace_component(problem, task.fits[0], stiffness), first, rng)
+    mixture = build_mixture(problem.network, [component], np.ones(1), rng)
+    return bridge(Cell(problem, stiffness, mixture, 0, second), rng).overlap > _SOME_OVERLAP

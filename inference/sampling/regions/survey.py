@@ -10,7 +10,7 @@ from hyperprior.inference.approximations.evidence import EvidenceFit
 from hyperprior.inference.sampling.chains import Chain, choose_stiffness, start_near
 from hyperprior.inference.sampling.metric import DenseMetric
 from hyperprior.inference.sampling.proposals import build_mixture, laplace_component
-from hyperprior.inference.sampling.regions.bridge import Mass, bridge
+from hyperprior.inference.sampling.regions.bridge import Cell, Mass, annealed_bridge, bridge
 from hyperprior.inference.sampling.regions.partition import Visit, places
 from hyperprior.inference.sampling.walker import OnProgress, Stretch, Tuning, Walker
 from hyperprior.inference.workers import Workers
@@ -22,7 +22,9 @@ UNSEEN = 3.0  # Nats that a region may hold beyond what unmixed chains have seen
 _SCOUTING_MOVES = 250
 _MOST_REGIONS = 16
 FIRST_TUNING = Tuning(length_factor=3.0)  # Regions are curved, so they are longer than their metric says.
-_LEAST_SHARE = 0.15  # Of the moves that the heaviest region gets.
+_WORTH_ANNEALING = float(np.log(0.01))
+ANNEALING = 2
+_LEAST_SHARE = 0.08  # Of the moves that the heaviest region gets.
 
 
 @dataclass
@@ -39,20 +41,6 @@ class _Scout:
 class Region:
     chains: list[Chain]
     mass: Mass
-
-    @property
-    def interval(self) -> tuple[float, float]:
-        """Where its log mass lies, if the chains have seen all of it."""
-        mass = self.mass
-        if mass.resolved:
-            return max(mass.low, mass.value - 4 * mass.se), mass.value + 4 * mass.se
-        return min(mass.low, mass.value), max(mass.high, mass.value)
-
-    @property
-    def error(self) -> float:
-        """Without overlap, a bridge's own error says too little."""
-        low, high = self.interval
-        return self.mass.se if self.mass.resolved else max(self.mass.se, min((high - low) / 4, 10.0))
 
 
 class Survey:
@@ -98,6 +86,7 @@ class Survey:
         found = places(network, visits, rng)
         self._mixture = build_mixture(network, [component for _, component in found], np.ones(len(found)), rng)
         self._cells, self._first_shares, self.regions = {}, [max(shares[i] for i in own) for own, _ in found], []
+        self._leaders = [(scouts[own[0]].walker.metric.arrays[2], scouts[own[0]].walker.steps) for own, _ in found]
         for cell, (members, _) in enumerate(found):
             walkers = [scouts[i].walker for i in members[: self._chains if fill else 2]]
             for index in range(len(walkers), self._chains if fill else 0):
@@ -108,8 +97,11 @@ class Survey:
                 walker.confine(self._mixture, cell)
             self._cells[cell] = [_Scout(walker) for walker in walkers]
 
-    def extend(self, moves: int) -> None:
-        """Run each cell's chains on, the lighter ones for less; weigh the cells; and drop those that cannot matter."""
+    def extend(self, moves: int, anneal: bool = False) -> None:
+        """Run each cell's chains on, the lighter ones for less; weigh the cells; and drop those that cannot matter.
+
+        With `anneal`, heavy cells that one span cannot bridge get `ANNEALING` times the work of their chains.
+        """
         lengths = {cell: max(100, int(moves * share)) for cell, share in zip(self._cells, self._shares(), strict=True)}
 
         def advance(scout: _Scout, cell: int, on_progress: OnProgress) -> None:
@@ -117,25 +109,47 @@ class Survey:
                 scout.walker.draw(lengths[cell] // 10, lambda _: on_progress(0))
             scout.stretches.append(scout.walker.draw(lengths[cell], on_progress))
 
-        def weigh(cell: int) -> Region:
-            scouts, rng = self._cells[cell], self._workers.rng("bridge", self.moves, cell)
-            positions = np.array([scout.positions for scout in scouts])
-            mass = bridge(self._problem, self._stiffness, self._mixture, cell, positions, rng)
-            return Region([Chain(self._stiffness, tuple(scout.stretches)) for scout in scouts], mass)
-
         self._each(f"Weighing the regions: {len(self._cells)} may hold mass", advance)
         self.moves += moves
-        weighed = dict(zip(self._cells, self._workers.map(weigh, self._cells), strict=True))
-        least = logsumexp([region.interval[0] for region in weighed.values()])
-        live = [cell for cell, region in weighed.items() if region.interval[1] + UNSEEN > least + NEGLIGIBLE]
-        live = sorted(live, key=lambda cell: -weighed[cell].mass.value)[:_MOST_REGIONS]
-        self.left_out = logsumexp([self.left_out, *(weighed[cell].interval[1] for cell in weighed if cell not in live)])
-        self._cells, self.regions = {cell: self._cells[cell] for cell in live}, [weighed[cell] for cell in live]
+        masses = self._weigh(anneal)
+        least = logsumexp([mass.interval[0] for mass in masses.values()])
+        live = [cell for cell, mass in masses.items() if mass.interval[1] + UNSEEN > least + NEGLIGIBLE]
+        live = sorted(live, key=lambda cell: -masses[cell].value)[:_MOST_REGIONS]
+        self.left_out = logsumexp([self.left_out, *(masses[cell].interval[1] for cell in masses if cell not in live)])
+        self._cells = {cell: self._cells[cell] for cell in live}
+        self.regions = [
+            Region([Chain(self._stiffness, tuple(scout.stretches)) for scout in scouts], masses[cell])
+            for cell, scouts in self._cells.items()
+        ]
+
+    def _weigh(self, anneal: bool) -> dict[int, Mass]:
+        workers = self._workers
+        cells = [
+            Cell(self._problem, self._stiffness, self._mixture, k, np.concatenate([one.positions for one in scouts]))
+            for k, scouts in self._cells.items()
+        ]
+        direct = workers.map(lambda cell: bridge(cell, workers.rng("bridge", self.moves, cell.k)), cells)
+        masses, whole = dict(zip(self._cells, direct, strict=True)), logsumexp([mass.value for mass in direct])
+        gradients = {
+            cell: ANNEALING
+            * sum(own.statistics["n_steps"].sum() for scout in self._cells[cell.k] for own in scout.stretches)
+            for cell, mass in zip(cells, direct, strict=True)
+            if anneal and not mass.resolved and mass.interval[1] > whole + _WORTH_ANNEALING
+        }
+
+        def annealed(cell: Cell, on_progress: OnProgress) -> Mass:
+            on_progress(0)
+            tuning, rng = self._leaders[cell.k], workers.rng("annealing", self.moves, cell.k)
+            return annealed_bridge(cell, *tuning, gradients[cell], rng, workers.journal).with_other(masses[cell.k])
+
+        found = workers.map_with_progress("Weighing the regions: annealing", annealed, list(gradients))
+        self._gradients += sum(gradients.values())
+        return masses | {cell.k: mass for cell, mass in zip(gradients, found, strict=True)}
 
     def _shares(self) -> list[float]:
         if not self.regions:
             return self._first_shares if self.moves else [1.0] * len(self._cells)
-        weights = softmax([region.mass.value + 2 * min(region.mass.se, 2) for region in self.regions])
+        weights = softmax([region.mass.value + 2 * min(region.mass.error, 2) for region in self.regions])
         return np.maximum(weights / weights.max(), _LEAST_SHARE).tolist()
 
     def _each(self, stage: str, work: Callable[[_Scout, int, OnProgress], None]) -> None:

@@ -1,5 +1,6 @@
 """Basin hopping: disturb a unit or two of an optimum, climb to the next, and move there unless it is much worse."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -78,18 +79,24 @@ def _within(prior: Hyperprior, low: float, high: float) -> Hyperprior:
 
 
 def hop(
-    problem: Problem, kind: Kind, start: Start | None, gradients: int, rng: np.random.Generator, workers: Workers
+    problem: Problem, kind: Kind, starts: Sequence[Start], gradients: int, rng: np.random.Generator, workers: Workers
 ) -> list[Start]:
-    """The few best optima that one run meets, by their evidence. Without a `start` it begins at random."""
+    """The few best optima that one run meets, by their evidence.
+
+    It begins at the first of `starts`, or at random. Half of its hops take units from the others, if there are any.
+    """
 
     def run() -> tuple[Floats, Floats]:
         landscape = _Landscape(problem, kind)
-        position = landscape.position(start.w, start.h) if start else landscape.position(scatter(problem, rng))
+        position, *donors = [landscape.position(start.w, start.h) for start in starts] or [
+            landscape.position(scatter(problem, rng))
+        ]
         height = landscape.climb(position)
         optima = [(height, position)]
         while landscape.gradients < gradients:
             workers.check()
-            trial, goal = _disturbed(problem, position, rng), height - kind.temperature * rng.exponential()
+            trial = _disturbed(problem, position, donors, rng)
+            goal = height - kind.temperature * rng.exponential()
             if (reached := landscape.climb(trial, goal)) > goal:
                 position, height = trial, reached
                 optima.append((height, position))
@@ -108,13 +115,18 @@ def hop(
     return list(map(Start, *workers.journal.piece(run, rng)))
 
 
-def _disturbed(problem: Problem, position: Floats, rng: np.random.Generator) -> Floats:
-    """A unit is redrawn, copied, blended, or made steeper or flatter and shifted. Or all are, a little."""
+def _disturbed(problem: Problem, position: Floats, donors: list[Floats], rng: np.random.Generator) -> Floats:
+    """A unit is redrawn, copied, blended, or rescaled and shifted. Or all are, a little; or a few are borrowed."""
     network, trial, unit_scale = problem.network, position.copy(), np.sqrt(_STIFFNESS)
     index = int(rng.integers(len(network.hidden)))
     layer = network.hidden_layers(trial)[index]
     unit, other = np.resize(rng.permutation(layer.shape[1]), 2)
-    match int(rng.integers(6)):
+    match int(rng.integers(12 if donors else 6)):
+        case kind if kind >= 6:
+            borrowed = network.hidden_layers(donors[rng.integers(len(donors))])[index]
+            count = min(int(rng.integers(1, 4)), layer.shape[1])
+            places, sources = (rng.permutation(layer.shape[1])[:count] for _ in range(2))
+            layer[:, places] = borrowed[:, sources]
         case 0:
             layer[:, unit] = unit_scale * network.layers(scatter(problem, rng))[index][:, unit]
         case 1:

@@ -3,24 +3,29 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import softmax
 
 from hyperprior.inference.approximations.evidence import EvidenceFit, fit_from, fit_gaps, ranked
 from hyperprior.inference.approximations.optimise import FINE, ROUGH
-from hyperprior.inference.posterior.sameness import distinct
+from hyperprior.inference.posterior.sameness import distinct, same_function_within, separation
 from hyperprior.inference.sampling.search.hopping import CAREFUL, HOT, QUICK, STEEP, hop
 from hyperprior.inference.sampling.search.multistart import multistart
 from hyperprior.inference.sampling.search.widening import gain_from_widening
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats, Ints
 
-CRAMPED = 5.0  # Nats that a wider net must gain.
+WORTH_WIDENING, _CRAMPED = 10.0, 25.0  # Nats that a wider net gains.
 AS_GOOD = 2.0  # Nats within which one fit is as good as another.
 SHARP = 50.0  # Nats of information in a fit. Below this, random starts find it, and a tempering ladder reaches it.
 FEWEST_FINDS, _AMPLE_FINDS = 3, 10
+_MOST_FLUKES = 0.25
+_FEW_UNITS, _TIGHT = 8, 4.3  # So few units, each weight held to so many nats, cannot slip from one fit to another.
 _APART = 2.6  # Separation, over γ, at which restarts have found different functions. Two draws are 2 apart.
 _WORK_A_RESTART = 2.2e10  # In the multiply-adds of `Problem.gradient_work`.
 _HOPPING_WORK, _CLIMBING_WORK = 20_000, 1000  # What hops add to a gradient; and L-BFGS, for each weight.
 _ROUND = (QUICK, STEEP, HOT, CAREFUL)
+_WANTED_RUNS, _MOST_STRETCH = 48, 3.0  # The reference stretches its budget that far, to afford so many long runs.
 _LONG_RUN, _SHORT_RUN = 10_000, 400  # Gradients for each hidden unit.
 
 
@@ -28,7 +33,9 @@ _LONG_RUN, _SHORT_RUN = 10_000, 400  # Gradients for each hidden unit.
 class Search:
     fits: list[EvidenceFit]  # Loosely converged, in the order of `ranked`.
     restarts: list[EvidenceFit]  # Those of the first search, by random starts.
-    ends: tuple[EvidenceFit, ...] = ()  # The best fit of each independent search. A linear model needs none.
+    ends: tuple[list[EvidenceFit], ...] = ()  # The best few of each independent search. A linear model needs none.
+    finds: int = 0  # How many of those searches reached the best fit.
+    flukes: float = 0.0  # The share of Laplace's evidence in fits that only one did: about the share still unfound.
     last_gain: int = 0  # How many searches had been run when a better fit last turned up.
     rugged: bool = False  # Whether the best fit is hard to find.
     wider_gain: float | None = None  # See `gain_from_widening`.
@@ -40,11 +47,6 @@ class Search:
         return self.fits[: len(self.restarts)] if self.rugged else self.restarts
 
     @property
-    def finds(self) -> int:
-        """How many of the independent searches reached the best fit, or one as good."""
-        return sum(end.log_evidence > self.fits[0].log_evidence - AS_GOOD for end in self.ends)
-
-    @property
     def stalled(self) -> bool:
         """Whether the later half of the searches found nothing better."""
         return 2 * self.last_gain <= len(self.ends)
@@ -53,7 +55,7 @@ class Search:
     def settled(self) -> bool:
         if not self.rugged:
             return self.stalled
-        return self.finds >= (FEWEST_FINDS if self.stalled else _AMPLE_FINDS)
+        return self.finds >= (FEWEST_FINDS if self.stalled else _AMPLE_FINDS) and self.flukes <= _MOST_FLUKES
 
 
 def rough_fits(problem: Problem, restarts: int, workers: Workers) -> list[EvidenceFit]:
@@ -75,11 +77,19 @@ def search(problem: Problem, restarts: int, workers: Workers, effort: float | No
         return Search(fits, fits)
     gain = gain_from_widening(problem, best.start, 0, workers)
     apart = np.median(fit_gaps(problem, fits)) ** 2 * problem.y.size > _APART * best.gamma.sum()
+    tight = sum(problem.network.hidden) <= _FEW_UNITS and -best.occam > _TIGHT * best.gamma.sum()
     # A net that can fit every row has no end of optima, and none is worth the search.
-    rugged = (apart or gain > CRAMPED) and max(gain, 0) - best.occam > SHARP and len(best.start.w) < problem.y.size
-    found, budget = Search(fits, fits, (best,), 1, bool(rugged), gain), _WORK_A_RESTART * restarts * (effort or 1)
+    rugged = (apart or tight or gain > _CRAMPED) and max(gain, 0) - best.occam > SHARP and len(best.start.w) < problem.y.size
+    found, budget = (
+        Search(fits, fits, (fits,), 1, 1.0, 1, bool(rugged), gain),
+        _WORK_A_RESTART * restarts * (effort or 1),
+    )
+    if effort and rugged:
+        wanted = _WANTED_RUNS * _LONG_RUN * sum(problem.network.hidden) * _gradient_work(problem)
+        budget = max(budget, min(wanted, _MOST_STRETCH * _WORK_A_RESTART * restarts * min(effort, 1.5)))
     while found.work < 0.9 * budget:
-        if found.finds >= _AMPLE_FINDS * min(effort or 1, 2) if found.rugged else effort is None or found.settled:
+        ample = found.finds >= _AMPLE_FINDS * min(effort or 1, 2)
+        if (ample and found.settled) if found.rugged else (effort is None or found.settled):
             break
         workers.progress("Searching for better fits", found.work / budget)
         found = _another_round(problem, found, budget, workers)
@@ -99,30 +109,51 @@ def _affordable(problem: Problem, run_length: int, budget: float) -> int:
 
 
 def _another_round(problem: Problem, found: Search, budget: float, workers: Workers) -> Search:
-    """All runs but the last begin at random. That one goes on from the best fit, so it counts as no search."""
+    """All runs but the last begin at random. That one builds on the best fits so far, so it counts as no search."""
     gradients = _affordable(problem, _LONG_RUN if found.rugged else _SHORT_RUN, budget)
     best, done = found.fits[0], len(found.ends)
 
     def run(index: int) -> list[EvidenceFit]:
-        start = best.start if index == len(_ROUND) - 1 else None
-        ends = hop(problem, _ROUND[index], start, gradients, workers.rng("hopping", done, index), workers)
+        starts = [fit.start for fit in different_optima(problem, found.fits)] if _ROUND[index] is CAREFUL else []
+        ends = hop(problem, _ROUND[index], starts, gradients, workers.rng("hopping", done, index), workers)
         return ranked(problem, [fit_from(problem, end, workers) for end in ends[: None if found.rugged else 1]])
 
     runs = workers.map(run, range(len(_ROUND)))
-    ends, record, last_gain = (*found.ends, *(fits[0] for fits in runs[:-1])), best, found.last_gain
+    ends, record, last_gain = (*found.ends, *runs[:-1]), best, found.last_gain
     for number, (fit, *_) in enumerate(runs, start=done + 1):
         # Elsewhere optima abound that chains pass between, and only a far better one matters.
         if fit.log_evidence > record.log_evidence + AS_GOOD if found.rugged else not record.rivals(fit):
             record, last_gain = fit, min(number, len(ends))
+    fits = _merged(problem, found.fits, [fit for fits in runs for fit in fits])
+    optima = different_optima(problem, fits)
+    finds = _finds(problem, optima, ends)
     return Search(
-        _merged(problem, found.fits, [fit for fits in runs for fit in fits]),
+        fits,
         found.restarts,
         ends,
+        int(finds[0]),
+        float(softmax([fit.log_evidence for fit in optima])[finds < 2].sum()),
         last_gain,
         found.rugged or (last_gain > found.last_gain and -record.occam > SHARP),
         found.wider_gain,
         found.work + len(_ROUND) * max(gradients, 300) * _gradient_work(problem),
     )
+
+
+def _finds(problem: Problem, optima: list[EvidenceFit], ends: tuple[list[EvidenceFit], ...]) -> Ints:
+    """For each optimum, how many searches ended at the same function with about the same evidence."""
+    best, f, finds = optima[0], _functions(problem, optima), np.zeros(len(optima), np.int64)
+    for fits in ends:
+        same = separation(f[:, None], _functions(problem, fits), best.gaussian.beta) < same_function_within(
+            best.gamma.sum()
+        )
+        gaps = np.subtract.outer(*([fit.log_evidence for fit in each] for each in (optima, fits)))
+        finds += (same & (np.abs(gaps) < AS_GOOD)).any(1)
+    return finds
+
+
+def _functions(problem: Problem, fits: list[EvidenceFit]) -> Floats:
+    return problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
 
 
 def _merged(problem: Problem, old: list[EvidenceFit], new: list[EvidenceFit]) -> list[EvidenceFit]:
@@ -133,5 +164,5 @@ def _merged(problem: Problem, old: list[EvidenceFit], new: list[EvidenceFit]) ->
 
 
 def different_optima(problem: Problem, fits: list[EvidenceFit]) -> list[EvidenceFit]:
-    f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
-    return [fits[i] for i in distinct(f, np.array([fit.gaussian.beta for fit in fits]), within=0.5)]
+    beta = np.array([fit.gaussian.beta for fit in fits])
+    return [fits[i] for i in distinct(_functions(problem, fits), beta, within=0.5)]

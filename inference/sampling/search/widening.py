@@ -25,13 +25,13 @@ def gain_from_widening(problem: Problem, start: Start, gradients: int, workers: 
     def reached(attempt: int) -> float:
         rng = workers.rng("widening", attempt, gradients)
         if not attempt:
-            return linearised_evidence(problem, hop(problem, CAREFUL, start, 0, rng, workers)[0])
+            return linearised_evidence(problem, hop(problem, CAREFUL, [start], 0, rng, workers)[0])
         w = scatter(wider, rng)
         for old, new in zip(network.layers(start.w), wider.network.layers(w), strict=True):
             kept = new[:, : old.shape[1]]
             kept[:] = 0
             kept[: len(old) - 1], kept[-1] = old[:-1], old[-1]
-        return linearised_evidence(wider, hop(wider, CAREFUL, Start(w, start.h), gradients, rng, workers)[0])
+        return linearised_evidence(wider, hop(wider, CAREFUL, [Start(w, start.h)], gradients, rng, workers)[0])
 
     own, *widened = workers.map(reached, range(1 + _TRIES))
     return float(np.max(widened) - own)

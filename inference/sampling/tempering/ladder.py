@@ -86,6 +86,7 @@ def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[
         dense=np.empty((0, 0)),
         centre=u.mean(0),
         spread=1.1 * u.std(0) + 1e-3,
+        base_precision=np.empty((0, 0)),
     )
     mixtures = (build_mixture(network, [], np.empty(0), rng),) * BANDS
     jumping = bool(network.hidden) and seeds.shape[1] <= _MOST_JUMPING_COORDINATES
