@@ -2,8 +2,8 @@
 
 python benchmarks/audit.py [--problems 200] [--first 0] [--out FILE.jsonl]
 
-Each problem is new, and has many fits: a narrow net, low noise and hundreds of rows. It gets default runs on two seeds,
-and one run on a third with many times the search.
+Each problem is new, and has many fits: a narrow net, low noise and hundreds of rows. It gets a default run. If that is
+certified it is set against another seed, and against a far longer search, whose fits are weighed if it has new ones.
 """
 
 import argparse
@@ -15,24 +15,31 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from threadpoolctl import threadpool_limits
 
 import hyperprior as hp
+from hyperprior.inference.posterior.probes import choose_probes
+from hyperprior.inference.sampling.attempt import Budget, Task
+from hyperprior.inference.sampling.reference import estimate_log_evidence, sample_reference
+from hyperprior.inference.sampling.search import rounds
+from hyperprior.inference.workers import Workers
+from hyperprior.options import Options
 
-LONGER = 32  # Restarts, and so the budget of the search, in the long run. The default is 8.
+LONGER, FEWEST_SEARCHES = 3, 48  # The long search has that many times the default run's searches, and at least so many.
 SHAPES = (
-    lambda u: np.sin(1.5 * u[0]) + 0.5 * u[1] ** 2,
-    lambda u: np.exp(0.8 * u[0]) * (1 + 0.3 * u[1]),
-    lambda u: np.abs(u[0]) + np.tanh(3 * u[1]),
-    lambda u: u[0] * u[1] + 0.5 * u[2],
-    lambda u: 2 * np.exp(-(u[0] ** 2)) + np.log1p(np.exp(2 * u[1])),
-    lambda u: np.tanh(3 * u[0] - 1) - np.tanh(2 * u[1] + 1) + np.tanh(4 * u[2]),
+    lambda u: np.sin(1.5 * u[0]) + 0.5 * u[1] ** 2 + 0.5 * np.abs(u[2]),
+    lambda u: np.exp(0.8 * u[0]) * (1 + 0.3 * u[1]) + np.cos(2 * u[2]),
+    lambda u: np.abs(u[0]) + np.tanh(3 * u[1]) + 0.3 * u[2] ** 2,
+    lambda u: u[0] * u[1] + 0.5 * np.sin(2 * u[2]),
+    lambda u: 2 * np.exp(-(u[0] ** 2)) + np.log1p(np.exp(2 * u[1])) + np.tanh(2 * u[2]),
+    lambda u: np.tanh(3 * u[0] - 1) - np.tanh(2 * u[1] + 1) + np.tanh(4 * u[2]) * (1 + 0.3 * u[0]),
 )
 
 
 def problem(index: int) -> tuple[np.ndarray, np.ndarray, int]:
-    """A function of a few directions, on correlated inputs, one of which may take only some values."""
+    """A function of three directions, on correlated inputs, one of which may take only some values."""
     rng = np.random.default_rng([12, index])
-    rows, inputs = int(rng.integers(100, 401)), int(rng.integers(2, 6))
+    rows, inputs = int(rng.integers(100, 401)), int(rng.integers(3, 7))
     x = rng.uniform(-1.7, 1.7, (rows, inputs)) @ (np.eye(inputs) + rng.normal(0, 0.3, (inputs, inputs)))
     if rng.random() < 0.4:
         x[:, 0] = np.round(x[:, 0])
@@ -42,11 +49,11 @@ def problem(index: int) -> tuple[np.ndarray, np.ndarray, int]:
     return x, signal + rng.normal(0, noise, rows), int(rng.integers(2, 5))
 
 
-def run(index: int, seed: int, **options: int) -> dict:
+def run(index: int, seed: int) -> dict:
     warnings.simplefilter("ignore", hp.HyperpriorWarning)
     x, y, hidden = problem(index)
     started = time.perf_counter()
-    result = hp.check(x, y, hidden=hidden, seed=seed, cores=1, explain=False, **options)
+    result = hp.check(x, y, hidden=hidden, seed=seed, cores=1, explain=False)
     reference, evidence = result.summary["reference"], result.summary["approximations"]["evidence"]
     predicted = result.predict(x[:50], level=None, function=True)
     return {
@@ -56,54 +63,87 @@ def run(index: int, seed: int, **options: int) -> dict:
         "draws_certified": reference["certified"],
         "reasons": reference["reasons"] + reference["log_evidence"]["reasons"],
         **{key: reference["log_evidence"][key] for key in ("value", "se", "lower_bound")},
-        "laplace": evidence["log_evidence"]["value"],
+        "searches": result.summary["search"]["searches"],
+        "fits": [fit["laplace"] for fit in result.summary["search"]["fits"]],
         "verdicts": evidence["verdicts"],
         "mean": predicted["mean"].tolist(),
         "f_sd": predicted["f_sd"].tolist(),
     }
 
 
+def long_run(index: int, default: dict) -> dict:
+    """A search that never stops early. Fits over 6 nats behind, or that the default run had, need no weighing."""
+    x, y, hidden = problem(index)
+    posed, workers, jacobian = hp.build_problem(x, y, hidden=hidden), Workers(2, cores=1), -len(y) * np.log(y.std())
+    fits = rounds.rough_fits(posed, Options.restarts, workers)
+    search = rounds.Search(fits, fits, (fits,), rugged=True)
+    while len(search.ends) < max(LONGER * default["searches"], FEWEST_SEARCHES):
+        search = rounds.another_round(posed, search, np.inf, workers)
+    heights = [fit.log_evidence + jacobian for fit in search.fits]
+    new = [
+        value for value in heights if value > heights[0] - 6 and np.abs(np.subtract(default["fits"], value)).min() > 0.5
+    ]
+    found = {"searches": len(search.ends), "new_fits": new, "certified": False, "lower_bound": None, "verdicts": {}}
+    if not new:
+        return found
+    budget = Budget(Options.chains, Options.draws, Options.max_draws)
+    reference = sample_reference(Task(posed, search, choose_probes(posed.x, None, workers.rng("")), budget, workers))
+    evidence, f = estimate_log_evidence(reference), reference.kept.draws.predictive(posed.x[:50])
+    return found | {
+        "certified": reference.kept.convergence.certified and evidence.certified,
+        "value": evidence.value + jacobian,
+        "se": evidence.se,
+        "lower_bound": evidence.lower_bound + jacobian,
+        "mean": (y.mean() + y.std() * f.mean[:, 0]).tolist(),
+        "f_sd": (y.std() * f.f_sd[:, 0]).tolist(),
+    }
+
+
 def runs_of(index: int) -> dict:
-    return {"index": index, "runs": [run(index, 0), run(index, 1), run(index, 2, restarts=LONGER)]}
+    runs = [run(index, 0)]
+    if runs[0]["draws_certified"]:
+        with threadpool_limits(1):
+            runs += [run(index, 1), long_run(index, runs[0])]
+    return {"index": index, "runs": runs}
 
 
-def wrong(one: dict, others: list[dict]) -> bool:
-    """Whether another run shows that this one misses over 5% of the mass, or has the mean fit a third of an sd off."""
-    for other in others:
-        if other["lower_bound"] is not None and other["lower_bound"] > one["value"] + 3 * one["se"] - np.log(0.95):
-            return True
-        if other["certified"] and other["value"] > one["value"] - 3 * np.hypot(one["se"], other["se"]):
-            short = other["value"] - one["value"] > 3 * np.hypot(one["se"], other["se"]) - np.log(0.95)
-            gaps = np.subtract(one["mean"], other["mean"]) / other["f_sd"]
-            if short or np.sqrt((gaps**2).mean()) > 1 / 3:
-                return True
-    return False
+def refutes(other: dict, one: dict) -> bool:
+    """Whether `other` shows that `one` misses over 5% of the mass, or has its mean fit a third of an sd off."""
+    allowed = one["value"] - np.log(0.95)
+    if other["lower_bound"] is not None and other["lower_bound"] > allowed + 3 * one["se"]:
+        return True
+    if not other["certified"]:
+        return False
+    margin, gaps = 3 * np.hypot(one["se"], other["se"]), np.subtract(one["mean"], other["mean"]) / other["f_sd"]
+    as_complete = other["value"] > one["value"] - margin
+    return bool(other["value"] > allowed + margin or (as_complete and np.sqrt((gaps**2).mean()) > 1 / 3))
 
 
-def table(found: list[dict]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {
-            "index": each["index"],
-            "sampler": one["sampler"],
-            "seconds": one["seconds"],
-            "certified": one["certified"],
-            "certified and wrong": one["draws_certified"] and wrong(one, [r for r in each["runs"] if r is not one]),
-            "decided": np.mean([verdict != "undecided" for verdict in one["verdicts"].values()]),
-            "bound too high": any(
-                other["certified"] and (one["lower_bound"] or -np.inf) > other["value"] + 4 * other["se"]
-                for other in each["runs"][2:]
-            ),
-        }
-        for each in found
-        for one in each["runs"][:2]
-    )
+def report(done: list[dict]) -> None:
+    first = pd.DataFrame([each["runs"][0] for each in done])
+    print(f"{len(done)} problems; {first['certified'].sum()} certified on seed 0, with their evidence")
+    print(f"Seconds on one core: median {first['seconds'].median():.1f}, slowest {first['seconds'].max():.0f}")
+    print(f"Verdicts decided: {np.mean([v != 'undecided' for each in first['verdicts'] for v in each.values()]):.1%}")
+    checked = [each for each in done if len(each["runs"]) > 1]
+    certified = [(each, one) for each in checked for one in each["runs"][:2] if one["draws_certified"]]
+    wrong = [each["index"] for each, one in certified if any(refutes(r, one) for r in each["runs"] if r is not one)]
+    print(f"Certified and wrong: {len(wrong)} of {len(certified)} certified runs on both seeds, in problems {wrong}")
+    opposed = [
+        (each["index"], question)
+        for each in checked
+        for question, verdict in each["runs"][0]["verdicts"].items()
+        if {verdict, each["runs"][1]["verdicts"][question]} == {"agrees", "differs"}
+    ]
+    print(f"Verdicts on which the seeds contradict each other: {opposed}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--problems", type=int, default=200)
     parser.add_argument("--first", type=int, default=0)
-    parser.add_argument("--out", type=Path, default=Path("audit.jsonl"), help="a problem that is in it is not run again")
+    parser.add_argument(
+        "--out", type=Path, default=Path("audit.jsonl"), help="a problem that is in it is not run again"
+    )
     given = parser.parse_args()
     done = [json.loads(line) for line in given.out.read_text().splitlines()] if given.out.exists() else []
     waiting = sorted(set(range(given.first, given.first + given.problems)) - {each["index"] for each in done})
@@ -111,8 +151,4 @@ if __name__ == "__main__":
         done.append(each)
         with given.out.open("a") as file:
             print(json.dumps(each), file=file)
-    lines = table(done)
-    print(f"{len(done)} problems, {len(lines)} default runs; median {lines['seconds'].median():.1f} s on one core")
-    print(lines.drop(columns=["index", "sampler", "seconds"]).agg(["sum", "mean"]).round(3).to_string())
-    print(lines["sampler"].value_counts().to_string())
-    print("Wrong:", sorted(set(lines["index"][lines["certified and wrong"]])))
+    report(done)

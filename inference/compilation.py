@@ -6,6 +6,7 @@ import numpy as np
 
 from hyperprior.inference.approximations.evidence import fit_evidence
 from hyperprior.inference.posterior.statistics import arviz
+from hyperprior.inference.sampling.kernels.bridge import anneal_in_cell, log_ratios, proposals_in_cell
 from hyperprior.inference.sampling.kernels.hamiltonian import Rungs, walk
 from hyperprior.inference.sampling.kernels.jumps import align_all
 from hyperprior.inference.sampling.kernels.tempering import anneal
@@ -44,3 +45,5 @@ def compile_sampling() -> None:
     states, _ = anneal(target, rungs, np.ones(4), True, 1, rng)
     Replicate(target, states, np.zeros(2, np.int64), rng).run(Ladder(rungs, (mixture,) * BANDS), 2, workers)
     align_all(problem.network.sizes, mixture, states)
+    log_ratios(target, mixture, 0, proposals_in_cell(problem.network.sizes, mixture, 0, 1, rng))
+    anneal_in_cell(target, rungs, mixture, 0, states, True, rng)

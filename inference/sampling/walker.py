@@ -69,7 +69,7 @@ class Walker:
         )
         self._steps = np.array([1e-2, 5e-3]) * (1 if covariance is None else 5)
         self._most_leapfrogs = max(_FEWEST_LEAPFROGS, _leapfrogs_a_draw(problem) // moves_a_draw(problem))
-        self._tuning, self._last, self.gradients = tuning or Tuning(), (start[:0], start[:0], 0.0), 0
+        self._tuning, self._last, self.gradients = tuning or Tuning(), (Stretch(start[:0], {}), start[:0]), 0
         self.confine(build_mixture(problem.network, [], np.empty(0), rng), 0)
 
     @property
@@ -88,6 +88,17 @@ class Walker:
         other.state, other._rng, other.gradients = start.copy(), rng, 0
         return other
 
+    def split(self, count: int, rng: np.random.Generator) -> list[tuple["Walker", Stretch]]:
+        """A twin for each part of the last stretch, which stands at its end and knows that part alone."""
+        twins = []
+        for part in np.array_split(np.arange(len(self._last[0].positions)), count):
+            whole, gradients = self._last
+            stretch = Stretch(whole.positions[part], {name: values[part] for name, values in whole.statistics.items()})
+            twin = self.twin(stretch.positions[-1], rng.spawn(1)[0])
+            twin._last = stretch, gradients[part]
+            twins.append((twin, stretch))
+        return twins
+
     def warm_up(self, on_progress: OnProgress) -> None:
         longer = 1 if isinstance(self.metric, DenseMetric) else (1 + moves_a_draw(self._problem)) // 2
         for moves, most in _WINDOWS:
@@ -100,16 +111,16 @@ class Walker:
         """`on_progress` is told the share done."""
         positions, gradients, values = self._walk(moves, self.steps, _MOST_LEAPFROGS, 0.0, on_progress)
         statistics = dict(zip(STATISTICS, values.T, strict=True))
-        self._last = positions, gradients, statistics["acceptance_rate"].mean()
         counts = {name: statistics[name].astype(int) for name in ("divergences", "n_steps")}
-        return Stretch(positions, statistics | counts | {"diverging": statistics["diverging"] > 0})
+        self._last = Stretch(positions, statistics | counts | {"diverging": statistics["diverging"] > 0}), gradients
+        return self._last[0]
 
     def retune(self, tuning: Tuning) -> None:
         """Learn from the last stretch. Curvature drifts, so that knows better than the end of warm-up."""
-        positions, gradients, acceptance = self._last
-        self._rescale(positions, gradients)
+        stretch, gradients = self._last
+        self._rescale(stretch.positions, gradients)
         if self._tuning.step_divisor == 1:
-            self._steps *= np.exp(1.5 * (acceptance - _USUAL_ACCEPTANCE))
+            self._steps *= np.exp(1.5 * (stretch.statistics["acceptance_rate"].mean() - _USUAL_ACCEPTANCE))
         self._tuning = tuning
 
     def _walk(self, moves: int, steps: Floats, most: int, rate: float, on_progress: OnProgress) -> tuple[Floats, ...]:

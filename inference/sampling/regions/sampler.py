@@ -26,8 +26,9 @@ _LAPLACE_SLACK = 3.0  # Nats by which an unexplored fit may beat its Laplace evi
 _MOST_MISSING = float(np.log(0.02))
 _WANTED_ERROR = 0.09
 _SLOW = 0.02  # With a smaller ESS for each move than this, trajectories are too short.
-_MOST_LENGTH_FACTOR = 12
-_SHARE_OF_WORK = 0.55  # Bridges and checks take about as long again.
+_MOST_LENGTH_FACTOR = 6
+_PARTS = 4  # Of each chain. A chain that strays into a narrow neck for one of them gives it a cell of its own.
+_SHARE_OF_WORK, _GRADIENTS_A_DRAW = 0.55, 1100  # The budget is the lesser of these.
 _JUDGED_PER_CHAIN = 400
 _SOME_OVERLAP = 3
 
@@ -50,7 +51,7 @@ class RegionSampler:
         if step.retune:
             longer = step.longer and self._tuning.length_factor < _MOST_LENGTH_FACTOR
             self._tuning, self._kept = retuned(self._tuning, replace(step, longer=longer)), 0
-            self._survey.divide(self._tuning)
+            self._survey.divide(self._tuning, parts=_PARTS)
         self._kept += moves
         self._run(moves, anneal=True)
 
@@ -62,7 +63,8 @@ class RegionSampler:
 
     @property
     def _budget(self) -> float:
-        return _SHARE_OF_WORK * self._task.budget.work
+        budget, problem = self._task.budget, self._task.problem
+        return min(_SHARE_OF_WORK * budget.work, _GRADIENTS_A_DRAW * budget.max_draws * problem.gradient_work)
 
     def attempt(self) -> Attempt:
         task, regions = self._task, self._survey.regions

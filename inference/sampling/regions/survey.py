@@ -71,12 +71,20 @@ class Survey:
         size = self._problem.network.n_hidden_weights
         return self._gradients * (self._problem.gradient_work + 4 * size**2)
 
-    def divide(self, tuning: Tuning, fill: bool = True) -> None:
-        """Lay the cells over where the chains have been, and forget their draws. `fill` adds chains to each."""
+    def divide(self, tuning: Tuning, fill: bool = True, parts: int = 1) -> None:
+        """Lay the cells over where the chains have been, and forget their draws. `fill` adds chains to each.
+
+        Each of the `parts` of a heavy cell's chain counts as a visit by itself.
+        """
         self._round += 1
         network, rng = self._problem.network, self._workers.rng("cells", self._round)
-        scouts = [scout for own in self._cells.values() for scout in own]
-        shares = [share for own, share in zip(self._cells.values(), self._shares(), strict=True) for _ in own]
+        scouts, shares = [], []
+        for (cell, own), share in zip(self._cells.items(), self._shares(), strict=True):
+            for index, scout in enumerate(own):
+                count = parts if share > _LEAST_SHARE else 1
+                split = scout.walker.split(count, self._workers.rng("split", self._round, cell, index))
+                scouts += [_Scout(walker, [stretch]) for walker, stretch in split] if count > 1 else [scout]
+                shares += [share] * count
         visits = []
         for scout in scouts:
             scout.walker.retune(tuning)

@@ -79,7 +79,9 @@ def search(problem: Problem, restarts: int, workers: Workers, effort: float | No
     apart = np.median(fit_gaps(problem, fits)) ** 2 * problem.y.size > _APART * best.gamma.sum()
     tight = sum(problem.network.hidden) <= _FEW_UNITS and -best.occam > _TIGHT * best.gamma.sum()
     # A net that can fit every row has no end of optima, and none is worth the search.
-    rugged = (apart or tight or gain > _CRAMPED) and max(gain, 0) - best.occam > SHARP and len(best.start.w) < problem.y.size
+    rugged = (
+        (apart or tight or gain > _CRAMPED) and max(gain, 0) - best.occam > SHARP and len(best.start.w) < problem.y.size
+    )
     found, budget = (
         Search(fits, fits, (fits,), 1, 1.0, 1, bool(rugged), gain),
         _WORK_A_RESTART * restarts * (effort or 1),
@@ -92,7 +94,7 @@ def search(problem: Problem, restarts: int, workers: Workers, effort: float | No
         if (ample and found.settled) if found.rugged else (effort is None or found.settled):
             break
         workers.progress("Searching for better fits", found.work / budget)
-        found = _another_round(problem, found, budget, workers)
+        found = another_round(problem, found, budget, workers)
     if not found.rugged:
         return found
     gradients = _affordable(problem, _LONG_RUN // 8, budget / 8)
@@ -108,7 +110,7 @@ def _affordable(problem: Problem, run_length: int, budget: float) -> int:
     return int(min(run_length * sum(problem.network.hidden), budget / _gradient_work(problem) / (3 * len(_ROUND))))
 
 
-def _another_round(problem: Problem, found: Search, budget: float, workers: Workers) -> Search:
+def another_round(problem: Problem, found: Search, budget: float, workers: Workers) -> Search:
     """All runs but the last begin at random. That one builds on the best fits so far, so it counts as no search."""
     gradients = _affordable(problem, _LONG_RUN if found.rugged else _SHORT_RUN, budget)
     best, done = found.fits[0], len(found.ends)
