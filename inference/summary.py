@@ -86,6 +86,7 @@ def of_search(search: Search, problem: Problem, data: Data) -> dict[str, Any]:
                 "laplace": fit.log_evidence + data.log_jacobian,
                 "gamma": fit.gamma.sum(),
                 "fit_gap": gap,
+                **({"w": fit.gaussian.w} if search.rugged else {}),
                 **_precisions(fit.gaussian, data),
             }
             for fit, gap in zip(leading, fit_gaps(problem, leading), strict=True)

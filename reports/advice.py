@@ -24,6 +24,9 @@ def advice(method: str, summary: dict[str, Any]) -> list[str]:
             by_cause.setdefault(largest, []).append(question)
 
     sentences = []
+    fallback = (
+        "use the reference" if reference.get("certified") else "the reference, though uncertified, is the best guess"
+    )
     for cause, questions in by_cause.items():
         sentences.append(
             f"For {serial([USES[q] for q in questions], 'and')}, the largest error comes from {_CAUSES[cause]}."
@@ -33,10 +36,11 @@ def advice(method: str, summary: dict[str, Any]) -> list[str]:
     for question in failed:
         if question in ("predictions", "error_bars", "extrapolation") and method in METHODS:
             sound = [name for name in ("evidence", *REPAIRS) if _agrees(methods, name, question)]
-            remedy = f"--method {sound[0]} agrees with the truth, at no cost in MCMC" if sound else "use the reference"
+            remedy = f"--method {sound[0]} agrees with the truth, at no cost in MCMC" if sound else fallback
             sentences.append(f"For {USES[question]}, {remedy}.")
     if "log_evidence" in failed:
-        sentences.append("To choose between nets, use the true log evidence and not this one.")
+        better = "the true log evidence" if reference["log_evidence"]["certified"] else "the bound on the true one"
+        sentences.append(f"To choose between nets, go by {better} and not by this log evidence.")
     return sentences
 
 

@@ -39,7 +39,7 @@ def chains(run: Run) -> list[Picture]:
     tree = from_dict(
         {
             "posterior": {_variable(name): quantities[name] for name in shown[:6]},
-            "sample_stats": {"diverging": run.draws.statistics["diverging"]},
+            "sample_stats": {"diverging": run.draws.statistics["divergences"] > 0},
         }
     )
     layout: Any = {"col_wrap": 3, "figure_kwargs": {"figsize": (WIDTH, 4.6), "layout": "constrained"}}

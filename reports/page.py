@@ -5,7 +5,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hyperprior.inference.run import Run
-from hyperprior.reports import causes, comparison, evidence, precisions, predictions, ranking, wording
+from hyperprior.reports import causes, comparison, evidence, precisions, predictions, ranking, search, wording
 from hyperprior.reports.advice import advice
 from hyperprior.reports.style import COLOURS, house_style
 
@@ -13,6 +13,7 @@ from hyperprior.reports.style import COLOURS, house_style
 def render(run: Run) -> str:
     with house_style([run.summary["model"]]):
         pictures = {
+            "leading_fits": search.leading_fits(run),
             "modes": evidence.modes(run),
             "precisions": precisions.marginals(run),
             "predictions": predictions.curves(run) + predictions.parity(run),

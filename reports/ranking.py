@@ -52,6 +52,7 @@ def table(summary: Summary) -> list[list[str]]:
             rows.append([model["name"], f"{evidence['value']:.2f}", probability(model)])
             continue
         true = with_error(evidence["value"], evidence["se"]) + ("" if evidence["certified"] else " (not certified)")
-        score = with_error(loo["value"], loo["se"]) + ("" if model["reference_certified"] else " (not certified)")
+        sound = model["reference_certified"] and not loo.get("unmixed_refits")
+        score = with_error(loo["value"], loo["se"]) + ("" if sound else " (not certified)")
         rows.append([model["name"], true, probability(model), f"{model['laplace']['value']:.1f}", score])
     return [header if summary["checked"] else ["Model", "Laplace log evidence (unchecked)", "Probability"], *rows]

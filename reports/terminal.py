@@ -104,6 +104,8 @@ def _findings(summary: dict[str, Any]) -> Group:
         parts += [Text(f"  - {reason}") for reason in reference["reasons"]]
         if "log_evidence" in reference:
             parts.append(Text(wording.log_evidence_status(reference["log_evidence"])))
+    if summary.get("search", {}).get("rugged"):
+        parts.append(Text(wording.search_status(summary)))
     parts += [Text(f"Note: {note}") for note in wording.cautions(summary)]
     for method in wording.leading(summary):
         parts.append(Text(" ".join([wording.headline(method, summary), *advice(method, summary)])))
@@ -150,7 +152,7 @@ def _verdicts(summary: dict[str, Any]) -> Table:
         cells, limit = [], ""
         for found in methods.values():
             verdict, measure = found["verdicts"].get(question, ""), found["measures"].get(question)
-            size = f" {wording.amount(question, measure, unit=False)}" if measure else ""
+            size = f" {wording.span(question, measure)}" if measure else ""
             cells.append(Text.assemble((verdict, _STYLES.get(verdict, "")), size))
             limit = wording.limit(question, measure) if measure else limit
         if any(cells):

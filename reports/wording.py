@@ -91,7 +91,7 @@ def headline(method: str, summary: dict[str, Any]) -> str:
         return f"{subject} gives no usable answer here."
     if "verdicts" not in found:
         return f"{subject} was fitted without MCMC, so it is unchecked."
-    if not summary["reference"]["certified"]:
+    if not summary["reference"]["certified"] and set(found["verdicts"].values()) <= {"undecided"}:
         return f"{subject} cannot be judged, because the reference is not certified."
     good, bad, open_ = (
         [USES[question] for question, verdict in found["verdicts"].items() if verdict == wanted]
@@ -144,18 +144,72 @@ def explanation(question: str, measure: dict[str, Any], several_targets: bool) -
     return f"{sentence}; the limit is {limit(question, measure)}.{caveat}"
 
 
+def grounds(question: str, measure: dict[str, Any]) -> str:
+    """What a verdict rests on. Runs from before 0.3.0 do not say, and gave verdicts only on certified draws."""
+    basis, verdict = measure.get("basis"), measure["verdict"]
+    if basis in (None, "certified"):
+        return "From certified draws." if basis else ""
+    if basis == "none":
+        return "There are too few draws to say anything."
+    if basis == "bound":
+        if verdict == "differs":
+            return f"From a lower bound on the true log evidence: it is at least {measure['low']:.3g} nats too low."
+        return "The true log evidence is in doubt, and its lower bound does not settle this."
+    ends = f"between {_bare(question, measure['low'])} and {_bare(question, measure['high'])}"
+    if question == "log_evidence":
+        return f"The true log evidence is imprecise, which leaves this {ends}."
+    if verdict != "undecided":
+        return f"This holds however the fits are weighted: it stays {ends}."
+    if measure["high"] < measure["tolerance"]:
+        return f"It stays {ends} for the fits that were sampled, but more of the posterior may be unseen."
+    return f"It depends on how the fits are weighted, and may lie anywhere {ends}."
+
+
+def _bare(question: str, value: float) -> str:
+    return f"×{math.exp(min(value, 300)):.3g}" if question == "error_bars" else f"{value:.2g}"
+
+
+def span(question: str, measure: dict[str, Any]) -> str:
+    """A measure in brief: its value if it rests on certified draws, and else its range."""
+    if measure.get("basis") == "range":
+        return f"{_bare(question, measure['low'])} to {_bare(question, measure['high'])}"
+    if measure.get("basis") == "bound" and measure["low"]:
+        return f"at least {measure['low']:.3g}"
+    return amount(question, measure, unit=False)
+
+
+def search_status(summary: dict[str, Any]) -> str:
+    search = summary["search"]
+    sentences = [f"The best fit was found by {search['found_best']} of {search['searches']} independent searches."]
+    if search["searches"] == 1:
+        sentences = ["The net has room to spare, so one search by random starts was run."]
+    elif not search["found_best"]:
+        sentences = [f"The best fit was built from the ends of {search['searches']} searches; none found it alone."]
+    if search["searches"] > 1:
+        settled = "They had stopped finding better fits." if search["settled"] else "A better fit may well exist."
+        sentences.append(settled)
+    if search["wider_helps"]:
+        sentences.append(
+            f"A wider net would help: two more units in each layer gain about {search['wider_gain']:.0f} nats."
+        )
+    else:
+        sentences.append("Two more units in each layer gained little or nothing in a short search.")
+    return " ".join(sentences)
+
+
 def reference_status(reference: dict[str, Any]) -> str:
     rhat = "undefined" if reference["r_hat"] is None else f"{reference['r_hat']:.3f}"
-    kind = "tempered chains" if reference["sampler"] == "tempering" else "chains"
+    kind = {"tempering": "tempered chains", "regions": "chains a region"}.get(reference["sampler"], "chains")
     return (
-        f"{reference['chains']} {kind} of {reference['draws_spent']:,} draws in {reference['seconds']:.1f} s; "
+        f"{reference['chains']} {kind}, of {reference['draws_spent']:,} draws, in {reference['seconds']:.1f} s; "
         f"R-hat {rhat}, bulk ESS {reference['ess_bulk']:,.0f}, tail ESS {reference['ess_tail']:,.0f}, "
         f"{reference['divergences']} divergent."
     )
 
 
 def log_evidence_status(evidence: dict[str, Any]) -> str:
-    state = "certified." if evidence["certified"] else "not certified. " + " ".join(evidence["reasons"])
+    bound = "" if evidence.get("lower_bound") is None else f"It is at least {evidence['lower_bound']:.1f}. "
+    state = "certified." if evidence["certified"] else "not certified. " + bound + " ".join(evidence["reasons"])
     return f"The true log evidence, {with_error(evidence['value'], evidence['se'])} nats, is {state}"
 
 
@@ -218,7 +272,7 @@ def cautions(summary: dict[str, Any]) -> list[str]:
         .get("at_bounds", {})
         .items()
     ]
-    if idle := [name for name, found in summary.get("relevance", {}).items() if not found["relevant"]]:
+    if idle := [name for name, found in summary.get("relevance", {}).items() if found["relevant"] is False]:
         notes.append(f"ARD finds these inputs irrelevant: {', '.join(idle)}.")
     reference = summary.get("reference", {})
     heavy = [mode["mass"] for mode in reference.get("modes", []) if mode["mass"]["value"] >= 0.01]

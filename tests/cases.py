@@ -64,3 +64,11 @@ def assert_mean(draws, expected, expected_se=0.0):
 def assert_moments(draws, mean, sd, expected_se=0.0):
     assert_mean(draws, mean, expected_se)
     assert_mean((np.asarray(draws) - mean) ** 2, sd**2, 2 * sd * expected_se)
+
+
+def taught(rows=200):
+    """Inputs and nearly noise-free targets of a 3-3-1 net, and its weights."""
+    rng = np.random.default_rng(0)
+    x, into, out_of = rng.uniform(-2, 2, (rows, 3)), rng.normal(0, 1.2, (4, 3)), np.array([1.5, -1.0, 1.2, 0.3])
+    y = with_ones(np.tanh(with_ones(x) @ into)) @ out_of + rng.normal(0, 0.05, rows)
+    return x, y, np.concatenate([into.ravel(), out_of])

@@ -16,7 +16,7 @@ LARGE_RUN = """
 import resource, sys
 import numpy as np
 import hyperprior as hp
-from hyperprior.inference.sampling import reference, walker
+from hyperprior.inference.sampling import policy, reference, walker
 
 def short(self, count, *settings, draw=walker.Walker.draw):
     stretch = draw(self, 50, *settings)
@@ -24,7 +24,7 @@ def short(self, count, *settings, draw=walker.Walker.draw):
     return walker.Stretch(np.resize(stretch.positions, (count, stretch.positions.shape[1])), statistics)
 
 walker.Walker.draw = short
-reference._temper = lambda found, *_: found
+reference.next_step = lambda _, looks: (policy.Stop if looks else policy.Begin)(policy.Sampler.CHAINS)
 rng = np.random.default_rng(0)
 x = rng.normal(size=(10_000, 8))
 y = np.sin(x[:, 0]) + x[:, 1] * x[:, 2] + rng.normal(0, 0.3, 10_000)

@@ -1,5 +1,6 @@
 """The `compare` job and its result."""
 
+import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +21,7 @@ from hyperprior.inference.sweep import Store, sweep
 from hyperprior.inference.workers import Workers, available_cores
 from hyperprior.jobs.cost import Cost, of_job
 from hyperprior.jobs.pipeline import Pipeline
-from hyperprior.models.errors import InputError
+from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.models.types import Floats
 from hyperprior.options import VARIED, Options, read_options
 from hyperprior.runs import storage
@@ -32,6 +33,7 @@ from hyperprior.runs.saved import SummaryOnly
 from hyperprior.tables.define import Definition, choose_columns, define, load_table
 
 MAX_MODELS = 64
+_UNSURE_WEIGHTS = "Some evidences are not certified, so the weights of the models in this average may be wrong."
 _MEASURED = 99  # More stages than any pipeline has.
 
 
@@ -47,6 +49,8 @@ class Comparison(SummaryOnly):
     ) -> pd.DataFrame:
         """As `Result.predict`, averaged over the models by their probabilities."""
         shares = np.array([model["probability"] for model in self.summary["models"]])
+        if self.summary["checked"] and not all(model["log_evidence"]["certified"] for model in self.summary["models"]):
+            warnings.warn(_UNSURE_WEIGHTS, HyperpriorWarning, stacklevel=2)
         return predict([result._run for result in self.results], shares, X, method, level, function, **reading)
 
     def _write_numbers(self, folder: Path) -> None:

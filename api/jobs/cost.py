@@ -2,16 +2,19 @@
 
 from dataclasses import dataclass
 
+from hyperprior.inference.sampling.attempt import Budget
+from hyperprior.inference.sampling.search.rounds import WORK_A_RESTART
 from hyperprior.inference.sampling.walker import WORK_PER_DRAW, moves_a_draw
 from hyperprior.models.problem import Problem
 from hyperprior.options import Options
 
 _WORK_A_SECOND = 3e10  # On one core, in the multiply-adds of `Problem.gradient_work`.
-_CURVATURES, _LINEAR_CURVATURES, _WORK_A_RESTART = 300, 10, 1e9  # To fit one start.
+_CURVATURES, _LINEAR_CURVATURES, _WORK_A_START = 300, 10, 1e9  # To fit one start.
 _GRADIENTS, _FEWEST_GRADIENTS, _LINEAR_GRADIENTS = 200, 48, 30  # In a draw.
 _WARM_UP_DRAWS = 400
 _SLOW_WEIGHTS, _SLOW_SHARE = 100, 0.5  # Nets with more weights tend to use this share of `max_draws`.
 _TEMPERING = 3  # Its work over that of the chains, until its budget is spent.
+_RUGGED_SHARE = 0.5
 _STATISTICS = 10  # Numbers kept with each move.
 
 
@@ -34,6 +37,11 @@ def of_job(job: str, problem: Problem, options: Options) -> Cost:
     weights = problem.network.n_weights
     starts = options.restarts if problem.network.hidden else 1
     work, numbers = starts * _fitting(problem), starts * weights**2
+    # Only a rugged posterior spends all of the search's budget.
+    effort = 1 if job == "fit" else Budget(options.chains, options.draws, options.max_draws).search_effort
+    work += (
+        _RUGGED_SHARE * WORK_A_RESTART * options.restarts * effort * bool(problem.network.hidden) * (job != "calibrate")
+    )
     if job == "fit":
         return Cost(work / _WORK_A_SECOND, 8 * numbers, starts)
     sampling = _sampling(problem, options)
@@ -49,7 +57,7 @@ def of_job(job: str, problem: Problem, options: Options) -> Cost:
 def _fitting(problem: Problem) -> float:
     weights = problem.network.n_weights
     curvature = problem.y.size * weights**2 + weights**3
-    return _WORK_A_RESTART + _CURVATURES * curvature if problem.network.hidden else _LINEAR_CURVATURES * curvature
+    return _WORK_A_START + _CURVATURES * curvature if problem.network.hidden else _LINEAR_CURVATURES * curvature
 
 
 def _sampling(problem: Problem, options: Options) -> float:

@@ -28,6 +28,7 @@ from hyperprior.inference.sampling.search.rounds import Search, search
 from hyperprior.inference.workers import Workers
 from hyperprior.options import Options, read_tolerances
 from hyperprior.runs.checkpoints import Checkpoints
+from hyperprior.runs.prediction import UNCERTIFIED
 from hyperprior.runs.record import preamble
 from hyperprior.tables.define import Definition
 
@@ -111,8 +112,10 @@ class Pipeline:
         methods = self.run.methods
         if found := scores(methods, self.data):
             self.run.summary["test"] = found
+        if self.run.ensemble:
+            self.run.summary["notes"].append(UNCERTIFIED)
         if methods and self.problem.network.groups == "ard":
-            self.run.summary["relevance"] = relevance(self.problem, next(iter(methods.values())))
+            self.run.summary["relevance"] = relevance(self.problem, next(iter(methods.values())), self.run.ensemble)
 
     def approximate(self) -> None:
         problem, options, fits = self.problem, self.options, self.fits

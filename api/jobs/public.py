@@ -26,6 +26,7 @@ from hyperprior.options import STUDIES, Options, read_options
 from hyperprior.reports.terminal import progress_display, understood
 from hyperprior.runs import claims, storage
 from hyperprior.runs.checkpoints import Checkpoints, fingerprint
+from hyperprior.runs.prediction import UNCERTIFIED
 from hyperprior.runs.record import command, path_or, preamble, versions
 from hyperprior.runs.result import Result
 from hyperprior.runs.saved import Saved
@@ -259,4 +260,5 @@ def _carry_out[S: Saved](
             if claimed:
                 show("Writing the report", None)
                 result._save(claimed)
+    _tell(note for note in result.summary.get("notes", ()) if note == UNCERTIFIED)
     return result

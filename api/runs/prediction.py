@@ -22,7 +22,7 @@ from hyperprior.tables.table import Mask
 
 _NEGLIGIBLE = 1e-6
 _FAR = 3  # Widths of the training range, beyond its end.
-UNCERTIFIED = "The reference is not certified, so these predictions may be wrong."
+UNCERTIFIED = "The reference is not certified, so predictions from this run may be wrong."
 
 
 def predict(
@@ -40,9 +40,7 @@ def predict(
     blocks = [encoding.encode(rows) for encoding in encodings]
     notes = [note for each, block in zip(data, blocks, strict=True) for note in _far_outside(each, block)]
     notes += rows.notes
-    if any(
-        one is run.draws and not run.summary["reference"]["certified"] for one, run in zip(methods, runs, strict=True)
-    ):
+    if any(run.ensemble for run in runs):
         notes.append(UNCERTIFIED)
     for note in dict.fromkeys(notes):
         warnings.warn(note, HyperpriorWarning, stacklevel=3)

@@ -21,6 +21,7 @@ from hyperprior.models.network import Network
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 from hyperprior.runs.derived import SAMPLE, derived_groups, stored_groups
+from hyperprior.runs.prediction import UNCERTIFIED
 
 
 def to_tree(run: Run, derived: bool = True) -> xr.DataTree:
@@ -63,6 +64,13 @@ def to_tree(run: Run, derived: bool = True) -> xr.DataTree:
             groups[f"region_{k}"] = _method_group(region, run.problem) | {"log_weight": ("end", ends)}
     tree = xr.DataTree.from_dict({name: _labelled(variables, run) for name, variables in groups.items()})
     tree.attrs["summary"] = json.dumps(run.summary)
+    return _flagged(tree, run)
+
+
+def _flagged(tree: xr.DataTree, run: Run) -> xr.DataTree:
+    for name in ("posterior", "predictions", "posterior_predictive"):
+        if run.ensemble and name in tree:
+            tree[name].attrs["warning"] = UNCERTIFIED
     return tree
 
 
@@ -72,7 +80,7 @@ def to_idata(run: Run) -> xr.DataTree:
     if run.draws:
         for name, variables in derived_groups(run.draws, run.data, run.summary["seed"]).items():
             tree[name] = _labelled(variables, run)
-    return tree
+    return _flagged(tree, run)
 
 
 def _method_group(method: Approximation, problem: Problem) -> dict[str, Any]:

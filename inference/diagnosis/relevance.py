@@ -1,13 +1,15 @@
 """Which inputs a fitted net makes use of."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.ensemble import Ensemble
 from hyperprior.inference.posterior.predictive import Approximation, by_rows
 from hyperprior.inference.posterior.sameness import separation
 from hyperprior.models.problem import Problem
+from hyperprior.models.types import Floats
 
 _DETECTABLE = 9.0  # Three noise sds, squared.
 
@@ -15,18 +17,24 @@ _DETECTABLE = 9.0  # Three noise sds, squared.
 @dataclass(frozen=True)
 class Relevance:
     effect: float  # The RMS change in the mean fit when the input is held at its mean, in noise sds.
-    relevant: bool  # Whether all the rows together could detect that change.
+    relevant: bool | None  # Whether all the rows together could detect that change. None is undecided.
 
 
-def relevance(problem: Problem, method: Approximation) -> dict[str, Relevance]:
+def relevance(problem: Problem, method: Approximation, doubt: Ensemble | None) -> dict[str, Relevance]:
+    """Of draws in `doubt`, an input is relevant only if every chain says so, and is never called irrelevant."""
+    least = np.sqrt(_DETECTABLE / problem.y.size)
+    effects = _effects(problem, method)
+    verdicts: list[bool | None] = (effects > least).tolist()
+    if doubt:
+        each = np.array([_effects(problem, chain) for region in doubt.regions for chain in region.by_chain()])
+        verdicts = [unanimous or None for unanimous in (each > least).all(0).tolist()]
+    return dict(zip(problem.network.inputs, map(Relevance, effects.tolist(), verdicts), strict=True))
+
+
+def _effects(problem: Problem, method: Approximation) -> Floats:
     assert method.h is not None
     beta, x = method.h[problem.n_groups :], problem.x[:: 1 + len(problem.x) // 1000]
-    if isinstance(method, Draws):
-        stride = 1 + method.w.shape[1] // 250
-        method = replace(method, w=method.w[:, ::stride], precisions=method.precisions[:, ::stride])
-    fit, found = by_rows(method, x, lambda predictive, _: predictive.mean), {}
-    for i, name in enumerate(problem.network.inputs):
-        held = np.where(np.arange(x.shape[1]) == i, x.mean(0), x)
-        square = float(separation(by_rows(method, held, lambda predictive, _: predictive.mean), fit, beta)) / fit.size
-        found[name] = Relevance(square**0.5, square * problem.y.size > _DETECTABLE)
-    return found
+    few = method.thinned(250) if isinstance(method, Draws) else method
+    held = [np.where(np.arange(x.shape[1]) == i, x.mean(0), x) for i in range(x.shape[1])]
+    fit, *others = (by_rows(few, rows, lambda predictive, _: predictive.mean) for rows in (x, *held))
+    return np.sqrt(separation(np.array(others), fit, beta) / fit.size)

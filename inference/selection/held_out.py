@@ -9,8 +9,10 @@ from hyperprior.inference.approximations.curvature import Expansion
 from hyperprior.inference.approximations.optimise import ROUGH, settle
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.gaussian import Gaussian
+from hyperprior.inference.posterior.probes import Probes
 from hyperprior.inference.posterior.statistics import MAX_PARETO_K, arviz, smooth
 from hyperprior.inference.sampling.chains import short_run
+from hyperprior.inference.sampling.convergence import ROUGH_RHAT, assess
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -26,25 +28,28 @@ class LeaveOneOut:
     worst_k: float
     refitted: int  # Rows whose Pareto k was bad.
     refits: int  # If fewer than that, those rows were left out in folds.
+    unmixed: int  # Refits whose chains did not mix, so that their rows' terms are in doubt.
 
 
-def leave_one_out(draws: Draws, stiffness: Floats, workers: Workers) -> LeaveOneOut:
+def leave_one_out(draws: Draws, stiffness: Floats, probes: Probes, workers: Workers) -> LeaveOneOut:
     """PSIS-LOO over whole rows. Where its Pareto k is bad, the model is sampled again without the row."""
     problem, stride = draws.problem, max(1, draws.w.shape[0] * draws.w.shape[1] // 4000)
     log_likelihood = problem.pointwise_log_likelihood(draws.w[:, ::stride], draws.beta[:, ::stride]).sum(-1)
     pointwise, k = _smoothed_rows(log_likelihood)
     bad = np.flatnonzero(k > min(1 - 1 / np.log10(log_likelihood[..., 0].size), MAX_PARETO_K))
     folds = [bad[i::_MOST_REFITS] for i in range(min(len(bad), _MOST_REFITS))]
+    unmixed = 0
     for index, fold in enumerate(folds):
         kept = np.setdiff1d(np.arange(len(k)), fold)
         refit = short_run(problem.on_rows(kept), draws, stiffness, f"Leaving rows out, {index + 1}", workers)
+        unmixed += assess(refit, probes).r_hat >= ROUGH_RHAT
         logs = problem.on_rows(fold).pointwise_log_likelihood(refit.w, refit.beta).sum(-1)
         if len(fold) == 1:
             # E_without[√L]/E_with[1/√L] meets halfway, where the plain mean of L would miss an outlier's tail.
             pointwise[fold] = _log_mean_exp(logs / 2) - _log_mean_exp(-log_likelihood[..., fold] / 2)
         else:
             pointwise[fold] = _log_mean_exp(logs)
-    return LeaveOneOut(pointwise, float(k.max()), len(bad), len(folds))
+    return LeaveOneOut(pointwise, float(k.max()), len(bad), len(folds), unmixed)
 
 
 def _smoothed_rows(log_likelihood: Floats) -> tuple[Floats, Floats]:

@@ -53,7 +53,7 @@ def _sampled_terms(run: Run, fit: EvidenceFit, workers: Workers) -> dict[str, An
     expected = posterior_mean(log_likelihood.sum(-1) + run.data.log_jacobian)
 
     workers.progress("Leaving rows out", None)
-    loo = leave_one_out(draws, choose_stiffness(problem, fit), workers)
+    loo = leave_one_out(draws, choose_stiffness(problem, fit), run.probes, workers)
     pointwise = loo.pointwise + each_row
     whole = Estimate(evidence["value"] - run.data.log_jacobian, evidence["se"])
     told = sequence(problem, workers.rng("order of rows").permutation(rows), whole, run.probes, workers)
@@ -71,6 +71,7 @@ def _sampled_terms(run: Run, fit: EvidenceFit, workers: Workers) -> dict[str, An
             "worst_pareto_k": loo.worst_k,
             "rows_refitted": loo.refitted,
             "refits": loo.refits,
+            "unmixed_refits": loo.unmixed,
             "pointwise": pointwise,
         },
         "sequence": replace(told, log_evidence=told.log_evidence + each_row * told.rows),

@@ -99,8 +99,8 @@ class Survey:
             walkers = [scouts[i].walker for i in members[: self._chains if fill else 2]]
             for index in range(len(walkers), self._chains if fill else 0):
                 parent = scouts[members[index % len(members)]]
-                own = self._workers.rng("twin", self._round, cell, index)
-                walkers.append(parent.walker.twin(own.permutation(parent.positions)[0], own))
+                stream = self._workers.rng("twin", self._round, cell, index)
+                walkers.append(parent.walker.twin(stream.permutation(parent.positions)[0], stream))
             for walker in walkers:
                 walker.confine(self._mixture, cell)
             self._cells[cell] = [_Scout(walker) for walker in walkers]

@@ -22,7 +22,7 @@ FEWEST_FINDS, _AMPLE_FINDS = 3, 10
 _MOST_FLUKES = 0.25
 _FEW_UNITS, _TIGHT = 8, 4.3  # So few units, each weight held to so many nats, cannot slip from one fit to another.
 _APART = 2.6  # Separation, over γ, at which restarts have found different functions. Two draws are 2 apart.
-_WORK_A_RESTART = 2.2e10  # In the multiply-adds of `Problem.gradient_work`.
+WORK_A_RESTART = 2.2e10  # In the multiply-adds of `Problem.gradient_work`.
 _HOPPING_WORK, _CLIMBING_WORK = 20_000, 1000  # What hops add to a gradient; and L-BFGS, for each weight.
 _ROUND = (QUICK, STEEP, HOT, CAREFUL)
 _WANTED_RUNS, _MOST_STRETCH = 48, 3.0  # The reference stretches its budget that far, to afford so many long runs.
@@ -84,11 +84,11 @@ def search(problem: Problem, restarts: int, workers: Workers, effort: float | No
     )
     found, budget = (
         Search(fits, fits, (fits,), 1, 1.0, 1, bool(rugged), gain),
-        _WORK_A_RESTART * restarts * (effort or 1),
+        WORK_A_RESTART * restarts * (effort or 1),
     )
     if effort and rugged:
         wanted = _WANTED_RUNS * _LONG_RUN * sum(problem.network.hidden) * _gradient_work(problem)
-        budget = max(budget, min(wanted, _MOST_STRETCH * _WORK_A_RESTART * restarts * min(effort, 1.5)))
+        budget = max(budget, min(wanted, _MOST_STRETCH * WORK_A_RESTART * restarts * min(effort, 1.5)))
     while found.work < 0.9 * budget:
         ample = found.finds >= _AMPLE_FINDS * min(effort or 1, 2)
         if (ample and found.settled) if found.rugged else (effort is None or found.settled):

@@ -8,8 +8,9 @@ import hyperprior as hp
 from hyperprior.cli import main
 from hyperprior.inference.diagnosis.calibration import Simulation, quantity_names
 from hyperprior.inference.posterior.probes import choose_probes
-from hyperprior.inference.sampling.reference import Budget, sample_reference
-from hyperprior.inference.sampling.search.rounds import rough_fits
+from hyperprior.inference.sampling.attempt import Budget, Task
+from hyperprior.inference.sampling.reference import sample_reference
+from hyperprior.inference.sampling.search.rounds import search
 from hyperprior.inference.workers import Workers
 from hyperprior.jobs.calibrate import judge_ranks
 
@@ -24,8 +25,8 @@ def test_the_right_conditional_passes_and_a_wrong_one_fails(hidden, count):
         rng = workers.rng("test")
         simulation = Simulation.draw(problem, probes, rng)
         with threadpool_limits(1):
-            fits = rough_fits(simulation.problem, 4, workers)
-            draws = sample_reference(simulation.problem, fits, probes, Budget(2, 300, 300), workers).draws
+            found = search(simulation.problem, 4, workers)
+            draws = sample_reference(Task(simulation.problem, found, probes, Budget(2, 300, 300), workers)).kept.draws
         for error, found in ranks.items():
             draws.beta[:] = rng.gamma(2 + 40 / 2 + error, 1 / (0.05 + 0.5 * draws.squares[..., 1:]))
             found.append(simulation.ranks_in_draws(draws, rng))

@@ -22,7 +22,7 @@ def judge_of(f, noise_sd):
     problem = hp.build_problem([0.0, 1, 2], [0.0, 1, 2], hidden=0)
     w = np.stack([0 * f, f], axis=-1).reshape(4, -1, 2)
     draws = Draws(problem, w, np.full(w.shape, noise_sd**-2.0), {})
-    return Judge(draws, True, Probes(np.zeros((1, 1)), np.zeros((0, 1))), Workers())
+    return Judge(draws, None, Probes(np.zeros((1, 1)), np.zeros((0, 1))), Workers())
 
 
 def normal(mean, f_sd, noise_sd):
@@ -78,7 +78,7 @@ def test_relabelling_one_chain_changes_no_diagnostic_and_no_verdict(checked):
     relabelled = replace(run.draws, w=w)
     for name, values in invariants(run.draws, run.probes).items():
         np.testing.assert_allclose(invariants(relabelled, run.probes)[name], values, atol=1e-10)
-    judge = Judge(relabelled, True, run.probes, Workers())
+    judge = Judge(relabelled, None, run.probes, Workers())
     for name, gaussian in run.gaussians.items():
         for question, measure in judge.measure(gaussian).items():
             before = checked.summary["approximations"][name]["measures"][question]

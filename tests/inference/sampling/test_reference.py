@@ -106,7 +106,9 @@ def test_which_divergences_matter(checked, count, in_tail, certified):
     draws = checked._run.draws
     divergences = np.zeros(draws.w.shape[:2], int)
     divergences.flat[np.argsort(draws.alpha.ravel())[:count] if in_tail else 50 * np.arange(count)] = 1
-    marked = replace(draws, statistics=draws.statistics | {"divergences": divergences})
+    where = draws.precisions[divergences > 0]
+    # Thinning files a divergence under a later draw, which may be anywhere.
+    marked = replace(draws, statistics=draws.statistics | {"divergences": np.roll(divergences, 7)}, divergent=where)
     assert assess(marked, checked._run.probes).certified == certified
 
 

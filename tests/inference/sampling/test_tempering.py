@@ -51,7 +51,7 @@ def test_the_hidden_mode_gets_its_true_mass_and_is_reported(tmp_path):
 
 
 def test_one_mode_pays_for_no_tempering(monkeypatch):
-    monkeypatch.setattr(reference_module, "Tempering", None)
+    monkeypatch.setattr(reference_module, "TemperedSampler", None)
     assert hp.sample(**reference_case("sine")).summary["reference"]["certified"]
 
 

@@ -3,8 +3,9 @@ import pytest
 from hypothesis import given, strategies as st
 
 import hyperprior as hp
+from hyperprior.inference.journal import Journal
 from hyperprior.inference.sampling.metric import Metric
-from hyperprior.inference.sampling.walker import Walker
+from hyperprior.inference.sampling.walker import Tuning, Walker
 
 from cases import assert_moments
 
@@ -16,11 +17,26 @@ def test_a_net_that_the_data_cannot_touch_returns_its_prior():
     assert_moments(draws.w[..., 0] * np.sqrt(draws.alpha[..., 0]), 0, 1)
 
 
-@pytest.mark.parametrize(("care", "diverges"), [(1.0, False), (0.02, True)])
-def test_steps_that_are_far_too_long_are_counted_as_divergences(care, diverges):
+@pytest.mark.parametrize(
+    ("divisor", "blows_up", "persists"), [(1, False, False), (0.2, True, False), (0.02, True, True)]
+)
+def test_a_blow_up_is_a_divergence_only_if_small_steps_do_not_cure_it(divisor, blows_up, persists):
     problem = hp.build_problem("sine", hidden=2)
-    walker = Walker(problem, np.ones(1), np.ones(6), np.random.default_rng(0))
-    assert (walker.draw(200, 1.0, care, lambda _: None).statistics["diverging"].mean() > 0.1) == diverges
+    walker = Walker(problem, np.ones(1), np.ones(6), np.random.default_rng(0), Journal())
+    walker.warm_up(print)
+    walker.draw(200, print)
+    walker.retune(Tuning(step_divisor=divisor))
+    statistics = walker.draw(400, print).statistics
+    assert (statistics["diverging"].mean() > 0.1, statistics["divergences"].mean() > 0.1) == (blows_up, persists)
+
+
+def test_nothing_is_tuned_between_stretches():
+    problem, stretches = hp.build_problem("sine", hidden=2), []
+    for lengths in ([120], [40, 80]):
+        walker = Walker(problem, np.ones(1), np.ones(6), np.random.default_rng(0), Journal())
+        walker.warm_up(print)
+        stretches.append(np.concatenate([walker.draw(length, print).positions for length in lengths]))
+    np.testing.assert_array_equal(*stretches)
 
 
 @given(st.integers(0, 10**6))
