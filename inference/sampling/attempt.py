@@ -9,10 +9,10 @@ from hyperprior.inference.posterior.ensemble import Ensemble
 from hyperprior.inference.posterior.probes import Probes
 from hyperprior.inference.sampling.convergence import Convergence
 from hyperprior.inference.sampling.modes import contenders
-from hyperprior.inference.sampling.policy import Look, RunOn
+from hyperprior.inference.sampling.policy import Look
 from hyperprior.inference.sampling.search.multistart import all_noise
 from hyperprior.inference.sampling.search.rounds import Search
-from hyperprior.inference.sampling.walker import WORK_PER_DRAW, Tuning
+from hyperprior.inference.sampling.walker import WORK_PER_DRAW
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 
@@ -64,7 +64,3 @@ class Attempt:
     modes: list[EvidenceFit]
     ensemble: Ensemble
     draws_spent: int  # For each chain, discarded ones included.
-
-
-def retuned(tuning: Tuning, step: RunOn) -> Tuning:
-    return Tuning(tuning.length_factor * (1 + step.longer), tuning.step_divisor * (1 + step.smaller_steps))

@@ -17,6 +17,7 @@ MIN_ESS = 400
 MAX_MASS_ERROR = 0.02
 MAX_DIVERGENT_SHARE = 0.002
 _PROBE_VALUES_AMONG, _PROBE_VALUES_OUTSIDE = 32, 8
+_LIGHT, _SUSPECTS = 0.04, 6
 _SLIVER = 1e-3  # A region with less of the mass cannot move any diagnostic.
 
 
@@ -67,7 +68,10 @@ def assess(draws: Draws, probes: Probes, regions: list[tuple[float, Draws]] | No
     regions = [(share, own) for share, own in regions or [(1.0, draws)] if share > _SLIVER]
     shares, quantities = np.array([share for share, _ in regions]), [invariants(own, probes) for _, own in regions]
     names = [name for name in quantities[0] if all(name in own for own in quantities)]
-    each = np.array([_diagnostics(np.array([own[name] for name in names])) for own in quantities])
+    values = [np.array([own[name] for name in names]) for own in quantities]
+    each = np.array(
+        [(_worst_diagnostics if share < _LIGHT else _diagnostics)(v) for share, v in zip(shares, values, strict=True)]
+    )
     r_hat = 1 + shares @ (each[:, 0] - 1)
     ess = dict(zip(("bulk", "tail"), 1 / np.tensordot(shares**2, 1 / np.maximum(each[:, 1:], 1e-9), 1), strict=True))
     reasons, apart = [], 0.0
@@ -114,6 +118,13 @@ def _diagnostics(values: Floats) -> list[Floats]:
         np.nan_to_num(arviz().ess(values, method="bulk")),
         np.nan_to_num(arviz().ess(values, method="tail", prob=(0.05, 0.95))),
     ]
+
+
+def _worst_diagnostics(values: Floats) -> list[Floats]:
+    """For a light region: the worst of the quantities whose half-chains differ most stands for them all."""
+    halves = np.concatenate([half.mean(2) for half in np.array_split(values, 2, axis=2)], axis=1)
+    r_hat, bulk, tail = _diagnostics(values[np.argsort(halves.var(1) / values.var((1, 2)))[-_SUSPECTS:]])
+    return [np.full(len(values), worst) for worst in (r_hat.max(), bulk.min(), tail.min())]
 
 
 def chains_apart(regions: list[Draws]) -> float:

@@ -1,7 +1,7 @@
 """Plain chains, from the most different good fits. They suffice wherever they move between all of those."""
 
 from hyperprior.inference.posterior.ensemble import Ensemble
-from hyperprior.inference.sampling.attempt import Attempt, Task, retuned
+from hyperprior.inference.sampling.attempt import Attempt, Task
 from hyperprior.inference.sampling.chains import Chains, choose_stiffness, most_different, start_near
 from hyperprior.inference.sampling.convergence import assess
 from hyperprior.inference.sampling.modes import Modes
@@ -25,7 +25,7 @@ class PlainSampler:
         chains = self._chains
         length = min(int(step.growth * chains.kept), self._task.budget.max_draws - chains.spent)
         if step.retune:
-            self._tuning = retuned(self._tuning, step)
+            self._tuning = self._tuning.changed(step.longer, step.smaller_steps)
             chains.retune(self._tuning)
         chains.extend(length)
 

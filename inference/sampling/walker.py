@@ -38,6 +38,9 @@ class Tuning:
     length_factor: float = 1.0  # Lengthens the trajectories.
     step_divisor: float = 1.0
 
+    def changed(self, longer: bool, smaller_steps: bool) -> "Tuning":
+        return Tuning(self.length_factor * (1 + longer), self.step_divisor * (1 + smaller_steps))
+
 
 def _leapfrogs_a_draw(problem: Problem) -> int:
     return int(min(WORK_PER_DRAW / problem.gradient_work, _MOST_LEAPFROGS))
@@ -69,13 +72,13 @@ class Walker:
         )
         self._steps = np.array([1e-2, 5e-3]) * (1 if covariance is None else 5)
         self._most_leapfrogs = max(_FEWEST_LEAPFROGS, _leapfrogs_a_draw(problem) // moves_a_draw(problem))
-        self._tuning, self._last, self.gradients = tuning or Tuning(), (Stretch(start[:0], {}), start[:0]), 0
+        self.tuning, self._last, self.gradients = tuning or Tuning(), (Stretch(start[:0], {}), start[:0]), 0
         self.confine(build_mixture(problem.network, [], np.empty(0), rng), 0)
 
     @property
     def steps(self) -> Floats:
         """A bold step and a careful one."""
-        return self._steps / self._tuning.step_divisor
+        return self._steps / self.tuning.step_divisor
 
     def confine(self, mixture: Mixture, cell: int) -> None:
         """Refuse moves that leave this cell of the mixture."""
@@ -119,13 +122,13 @@ class Walker:
         """Learn from the last stretch. Curvature drifts, so that knows better than the end of warm-up."""
         stretch, gradients = self._last
         self._rescale(stretch.positions, gradients)
-        if self._tuning.step_divisor == 1:
+        if self.tuning.step_divisor == 1:
             self._steps *= np.exp(1.5 * (stretch.statistics["acceptance_rate"].mean() - _USUAL_ACCEPTANCE))
-        self._tuning = tuning
+        self.tuning = tuning
 
     def _walk(self, moves: int, steps: Floats, most: int, rate: float, on_progress: OnProgress) -> tuple[Floats, ...]:
         """With a learning rate, `steps` is tuned in place."""
-        duration = _DURATION * self._tuning.length_factor
+        duration = _DURATION * self.tuning.length_factor
         leapfrogs = np.clip([duration / steps.mean()], 2, min(most, self._most_leapfrogs)).astype(np.int64)
         rungs = Rungs(
             np.ones(1), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0)), _RETRY

@@ -1,6 +1,5 @@
 """Draws pooled from regions by their bridged masses, and the log evidence as the sum of those."""
 
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import logsumexp, softmax
@@ -10,7 +9,7 @@ from hyperprior.inference.approximations.optimise import Start
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.ensemble import Ensemble, pool
 from hyperprior.inference.posterior.monte_carlo import BATCHES
-from hyperprior.inference.sampling.attempt import Attempt, Task, retuned
+from hyperprior.inference.sampling.attempt import Attempt, Task
 from hyperprior.inference.sampling.chains import choose_stiffness, collect
 from hyperprior.inference.sampling.convergence import assess, chains_apart
 from hyperprior.inference.sampling.log_evidence import LogEvidence
@@ -18,7 +17,7 @@ from hyperprior.inference.sampling.policy import Look, RunOn, Sampler
 from hyperprior.inference.sampling.proposals import build_mixture, laplace_component
 from hyperprior.inference.sampling.regions.bridge import Cell, bridge, total
 from hyperprior.inference.sampling.regions.partition import fitted
-from hyperprior.inference.sampling.regions.survey import ANNEALING, FIRST_TUNING, UNSEEN, Survey
+from hyperprior.inference.sampling.regions.survey import ANNEALING, UNSEEN, Survey
 from hyperprior.inference.sampling.search.rounds import different_optima
 
 _MOST_SCOUTS = 24
@@ -26,7 +25,6 @@ _LAPLACE_SLACK = 3.0  # Nats by which an unexplored fit may beat its Laplace evi
 _MOST_MISSING = float(np.log(0.02))
 _WANTED_ERROR = 0.09
 _SLOW = 0.02  # With a smaller ESS for each move than this, trajectories are too short.
-_MOST_LENGTH_FACTOR = 6
 _PARTS = 4  # Of each chain. A chain that strays into a narrow neck for one of them gives it a cell of its own.
 _SHARE_OF_WORK, _GRADIENTS_A_DRAW = 0.55, 1100  # The budget is the lesser of these.
 _JUDGED_PER_CHAIN = 400
@@ -35,23 +33,22 @@ _SOME_OVERLAP = 3
 
 class RegionSampler:
     def __init__(self, task: Task) -> None:
-        self._task, self._tuning, self._optima = task, FIRST_TUNING, different_optima(task.problem, task.fits)
+        self._task, self._optima = task, different_optima(task.problem, task.fits)
         self._survey = Survey(task.problem, self._optima[:_MOST_SCOUTS], task.budget.chains, task.workers)
-        self._survey.divide(self._tuning)
+        self._survey.divide()
         self._kept, self._last = task.budget.draws, False
         self._run(self._kept, anneal=False)
 
     def run_on(self, step: RunOn) -> None:
-        dearer = (1 + step.longer) * (1 + step.smaller_steps) * (1 if self._annealed else 1 + ANNEALING)
+        dearer = (1 + step.longer) * (1 + step.smaller_steps / 2) * (1 if self._annealed else 1 + ANNEALING)
         affordable = (self._budget - self._survey.work) / self._work_a_move / dearer
         moves = step.growth * self._kept
         # Where nothing could follow a stretch, it takes all that is left.
         self._last = affordable < (2 if step.retune else 1) * moves
         moves = int(max(affordable if self._last else moves, self._task.budget.draws / 2))
         if step.retune:
-            longer = step.longer and self._tuning.length_factor < _MOST_LENGTH_FACTOR
-            self._tuning, self._kept = retuned(self._tuning, replace(step, longer=longer)), 0
-            self._survey.divide(self._tuning, parts=_PARTS)
+            self._survey.divide(step.longer, parts=_PARTS)
+            self._kept = 0
         self._kept += moves
         self._run(moves, anneal=True)
 
@@ -88,7 +85,6 @@ class RegionSampler:
             chains_apart(parts) > 1,
             convergence.ess_bulk < _SLOW * task.budget.chains * self._kept,
             convergence.divergences_matter,
-            self._tuning.step_divisor,
         )
         low, high = np.array([region.mass.interval for region in regions]).T
         # Chains that have not mixed have seen only part of their region.

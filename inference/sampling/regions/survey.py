@@ -21,8 +21,9 @@ NEGLIGIBLE = float(np.log(1e-3))
 UNSEEN = 3.0  # Nats that a region may hold beyond what unmixed chains have seen of it.
 _SCOUTING_MOVES = 250
 _MOST_REGIONS = 16
-FIRST_TUNING = Tuning(length_factor=3.0)  # Regions are curved, so they are longer than their metric says.
+_FIRST_TUNING = Tuning(length_factor=3.0)  # Regions are curved, so they are longer than their metric says.
 _WORTH_ANNEALING = float(np.log(0.01))
+_LONGEST, _FINEST = 6, 8
 ANNEALING = 2
 _LEAST_SHARE = 0.08  # Of the moves that the heaviest region gets.
 
@@ -55,7 +56,7 @@ class Survey:
         def scout(index: int) -> _Scout:
             rng, covariance = workers.rng("scout", index), laplace_component(problem, fits[index], self._stiffness)[1]
             start = start_near(problem, fits[index], self._stiffness, rng)
-            return _Scout(Walker(problem, self._stiffness, start, rng, workers.journal, covariance, FIRST_TUNING))
+            return _Scout(Walker(problem, self._stiffness, start, rng, workers.journal, covariance, _FIRST_TUNING))
 
         def explore(scout: _Scout, cell: int, on_progress: OnProgress) -> None:
             scout.walker.warm_up(lambda _: on_progress(0))
@@ -63,7 +64,7 @@ class Survey:
 
         self._cells = {0: [scout(index) for index in range(len(fits))]}
         self._each(f"Exploring {len(fits)} fits", explore)
-        self.divide(FIRST_TUNING, fill=False)
+        self.divide(fill=False)
         self.extend(_SCOUTING_MOVES)
 
     @property
@@ -71,10 +72,11 @@ class Survey:
         size = self._problem.network.n_hidden_weights
         return self._gradients * (self._problem.gradient_work + 4 * size**2)
 
-    def divide(self, tuning: Tuning, fill: bool = True, parts: int = 1) -> None:
+    def divide(self, longer: bool = False, fill: bool = True, parts: int = 1) -> None:
         """Lay the cells over where the chains have been, and forget their draws. `fill` adds chains to each.
 
-        Each of the `parts` of a heavy cell's chain counts as a visit by itself.
+        Each of the `parts` of a heavy cell's chain counts as a visit by itself. A chain that diverged takes
+        smaller steps from now on.
         """
         self._round += 1
         network, rng = self._problem.network, self._workers.rng("cells", self._round)
@@ -87,7 +89,10 @@ class Survey:
                 shares += [share] * count
         visits = []
         for scout in scouts:
-            scout.walker.retune(tuning)
+            tuning, diverged = scout.walker.tuning, scout.stretches[-1].statistics["divergences"].any()
+            scout.walker.retune(
+                tuning.changed(longer and tuning.length_factor < _LONGEST, diverged and tuning.step_divisor < _FINEST)
+            )
             assert isinstance(scout.walker.metric, DenseMetric)
             density = scout.stretches[-1].statistics["lp"].mean()
             visits.append(Visit(scout.positions, scout.walker.metric.covariance, density))

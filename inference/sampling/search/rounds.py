@@ -8,7 +8,7 @@ from scipy.special import softmax
 from hyperprior.inference.approximations.evidence import EvidenceFit, fit_from, fit_gaps, ranked
 from hyperprior.inference.approximations.optimise import FINE, ROUGH
 from hyperprior.inference.posterior.sameness import distinct, same_function_within, separation
-from hyperprior.inference.sampling.search.hopping import CAREFUL, HOT, QUICK, STEEP, hop
+from hyperprior.inference.sampling.search.hopping import CAREFUL, HOT, QUICK, STEEP, hop, linearised_evidence
 from hyperprior.inference.sampling.search.multistart import multistart
 from hyperprior.inference.sampling.search.widening import gain_from_widening
 from hyperprior.inference.workers import Workers
@@ -118,11 +118,15 @@ def another_round(problem: Problem, found: Search, budget: float, workers: Worke
     def run(index: int) -> list[EvidenceFit]:
         starts = [fit.start for fit in different_optima(problem, found.fits)] if _ROUND[index] is CAREFUL else []
         ends = hop(problem, _ROUND[index], starts, gradients, workers.rng("hopping", done, index), workers)
-        return ranked(problem, [fit_from(problem, end, workers) for end in ends[: None if found.rugged else 1]])
+        # An end's α may be far from its own peak, which costs up to about a nat and a half for each weight.
+        hopeful = [
+            end for end in ends if linearised_evidence(problem, end) > best.one_mode - 30 - 1.5 * best.gamma.sum()
+        ]
+        return ranked(problem, [fit_from(problem, end, workers) for end in hopeful[: None if found.rugged else 1]])
 
     runs = workers.map(run, range(len(_ROUND)))
     ends, record, last_gain = (*found.ends, *runs[:-1]), best, found.last_gain
-    for number, (fit, *_) in enumerate(runs, start=done + 1):
+    for number, fit in [(number, fits[0]) for number, fits in enumerate(runs, start=done + 1) if fits]:
         # Elsewhere optima abound that chains pass between, and only a far better one matters.
         if fit.log_evidence > record.log_evidence + AS_GOOD if found.rugged else not record.rivals(fit):
             record, last_gain = fit, min(number, len(ends))
@@ -145,7 +149,7 @@ def another_round(problem: Problem, found: Search, budget: float, workers: Worke
 def _finds(problem: Problem, optima: list[EvidenceFit], ends: tuple[list[EvidenceFit], ...]) -> Ints:
     """For each optimum, how many searches ended at the same function with about the same evidence."""
     best, f, finds = optima[0], _functions(problem, optima), np.zeros(len(optima), np.int64)
-    for fits in ends:
+    for fits in filter(None, ends):
         same = separation(f[:, None], _functions(problem, fits), best.gaussian.beta) < same_function_within(
             best.gamma.sum()
         )

@@ -11,7 +11,7 @@ import hyperprior as hp
 from hyperprior.inference.diagnosis.relevance import relevance
 from hyperprior.inference.diagnosis.verdicts import Judge
 from hyperprior.inference.posterior.draws import Draws
-from hyperprior.inference.posterior.ensemble import Ensemble
+from hyperprior.inference.posterior.ensemble import Ensemble, pool
 from hyperprior.inference.posterior.predictive import NormalPredictive
 from hyperprior.inference.posterior.probes import Probes
 from hyperprior.inference.sampling import convergence
@@ -36,7 +36,8 @@ def constant(means, seed=0):
 def predictions(means, low, high, complete=True):
     regions = tuple(constant([mean] * 4, seed) for seed, mean in enumerate(means))
     doubt = Ensemble(regions, np.array(low, float), np.array(high, float), complete)
-    return Judge(regions[0], doubt, PROBES, Workers()).measure(STANDARD)["predictions"]
+    pooled = pool(list(regions), doubt.high, 0 * doubt.high, 4000, np.random.default_rng(0))
+    return Judge(pooled, doubt, PROBES, Workers()).measure(STANDARD)["predictions"]
 
 
 def test_the_range_is_that_of_quadrature_over_all_weightings():

@@ -55,7 +55,7 @@ def test_two_regions_get_their_true_masses(case, by_regions):
 def surveyed(copies):
     problem, workers = hp.build_problem(**reference_case("bump")), Workers()
     found = survey.Survey(problem, rough_fits(problem, 1, workers) * copies, 4, workers)
-    found.divide(survey.FIRST_TUNING)
+    found.divide()
     found.extend(2000)
     return found
 
