@@ -32,9 +32,9 @@ class Diagonalised:
     def weights(self, h: Floats, normals: Floats) -> Floats:
         """A draw of w given each line of h. Directions that the data do not span keep their prior."""
         alpha, beta = h[:, :1, None], h[:, None, 1:]
-        normals = normals.reshape(len(h), -1, beta.shape[2])
+        normals = normals.reshape(len(h), self.basis.shape[1], beta.shape[2])
         precision = alpha + beta * self.singular[:, None] ** 2
         mean = beta * self.singular[:, None] * self.projections / precision
         spanned = mean + np.einsum("ri,dit->drt", self.basis, normals, optimize=True) * (precision**-0.5 - alpha**-0.5)
         w = normals * alpha**-0.5 + np.einsum("ri,drt->dit", self.basis, spanned, optimize=True)
-        return w.reshape(len(h), -1)
+        return w.reshape(len(h), w.shape[1] * w.shape[2])

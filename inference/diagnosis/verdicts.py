@@ -87,7 +87,7 @@ class _Hearing:
         reading, doubt = self._read(answer, self._means), self._doubt
         low, high, basis, may_agree = float(reading.least.max()), float(reading.most.max()), "certified", True
         worst = int((reading.least if low > tolerance else reading.most).argmax())
-        if doubt and min(region.w.shape[1] for region in doubt.regions) < _FEWEST_DRAWS:
+        if doubt and max(region.w.shape[1] for region in doubt.regions) < _FEWEST_DRAWS:
             low, high, basis = 0.0, np.inf, "none"
         elif doubt:
             least, most = self._range(answer, np.argsort(reading.value)[-2:].tolist())

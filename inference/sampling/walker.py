@@ -80,6 +80,13 @@ class Walker:
         """A bold step and a careful one."""
         return self._steps / self.tuning.step_divisor
 
+    @property
+    def gradients_a_move(self) -> float:
+        return 2 + 0.65 * self._leapfrogs(self.steps)
+
+    def _leapfrogs(self, steps: Floats) -> int:
+        return int(np.clip(_DURATION * self.tuning.length_factor / steps.mean(), 2, self._most_leapfrogs))
+
     def confine(self, mixture: Mixture, cell: int) -> None:
         """Refuse moves that leave this cell of the mixture."""
         self._cell = mixture, cell
@@ -128,8 +135,7 @@ class Walker:
 
     def _walk(self, moves: int, steps: Floats, most: int, rate: float, on_progress: OnProgress) -> tuple[Floats, ...]:
         """With a learning rate, `steps` is tuned in place."""
-        duration = _DURATION * self.tuning.length_factor
-        leapfrogs = np.clip([duration / steps.mean()], 2, min(most, self._most_leapfrogs)).astype(np.int64)
+        leapfrogs = np.array([min(most, self._leapfrogs(steps))])
         rungs = Rungs(
             np.ones(1), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0)), _RETRY
         )

@@ -19,6 +19,7 @@ from hyperprior.models.types import Floats
 _AMPLE_OVERLAP = 25  # Draws' worth, on each side.
 _PROPOSALS_A_DRAW, _MOST_PROPOSALS, _MOST_DRAWS = 6, 240_000, 40_000
 _PIECE = 4000
+_FARTHEST = 25.0  # With no overlap, the root says nothing. It is then held to this many nats above the lower bound.
 _CORRELATED = 10  # Draws this far apart are taken as independent.
 _FEWEST_PATHS, _PATHS_A_PIECE = 96, 16
 _FIRST_POWER, _LEAPFROGS = 0.03, 20
@@ -44,13 +45,16 @@ class Mass:
         """Where it lies, if the chains have seen all of the region."""
         margin = 4 * self.se + (0 if self.resolved else 5 / max(self.overlap, 0.6))
         low, high = min(self.low, self.value - self.se), max(self.high, self.value + self.se)
-        return max(low, self.value - margin), min(high, self.value + margin)
+        return (
+            max(low, self.value - margin) if self.overlap > 2 else low,
+            min(high, self.value + margin) if self.value < self.low + _FARTHEST else high,
+        )
 
     @property
     def error(self) -> float:
         """Without overlap, a bridge's own error says too little."""
         low, high = self.interval
-        return self.se if self.resolved else max(self.se, (high - low) / 8)
+        return self.se if self.resolved else max(self.se, min((high - low) / 8, 3.0))
 
     def with_other(self, other: "Mass") -> "Mass":
         """The better of two estimates of one mass, with the tighter of their bounds."""
@@ -129,8 +133,9 @@ def _balanced(ours: Floats, theirs: Floats, correlated: int) -> Mass:
     # The relative errors of the two sums add. The draws' comes from batches, since they are correlated.
     variance = (up**2).sum() / max(up.sum() ** 2, 1e-300) - 1 / len(theirs)
     variance += posterior_mean(down[None] / max(down.mean(), 1e-300)).se ** 2
-    bounds = lower_bound(theirs), -lower_bound(-ours[::correlated])
-    return Mass(float(middle), float(np.sqrt(max(variance, 0))), float(min(up.sum(), down.sum())), *bounds)
+    low, high = lower_bound(theirs), -lower_bound(-ours[::correlated])
+    value = min(middle, low + _FARTHEST) if low > -np.inf else middle
+    return Mass(float(value), float(np.sqrt(max(variance, 0))), float(min(up.sum(), down.sum())), low, high)
 
 
 def total(masses: list[Mass]) -> Mass:

@@ -1,6 +1,5 @@
 """Draws pooled from regions by their bridged masses, and the log evidence as the sum of those."""
 
-
 import numpy as np
 from scipy.special import logsumexp, softmax
 
@@ -25,7 +24,6 @@ _LAPLACE_SLACK = 3.0  # Nats by which an unexplored fit may beat its Laplace evi
 _MOST_MISSING = float(np.log(0.02))
 _WANTED_ERROR = 0.09
 _SLOW = 0.02  # With a smaller ESS for each move than this, trajectories are too short.
-_PARTS = 4  # Of each chain. A chain that strays into a narrow neck for one of them gives it a cell of its own.
 _SHARE_OF_WORK, _GRADIENTS_A_DRAW = 0.55, 1100  # The budget is the lesser of these.
 _JUDGED_PER_CHAIN = 400
 _SOME_OVERLAP = 3
@@ -37,26 +35,20 @@ class RegionSampler:
         self._survey = Survey(task.problem, self._optima[:_MOST_SCOUTS], task.budget.chains, task.workers)
         self._survey.divide()
         self._kept, self._last = task.budget.draws, False
-        self._run(self._kept, anneal=False)
+        self._survey.extend(self._kept)
 
     def run_on(self, step: RunOn) -> None:
-        dearer = (1 + step.longer) * (1 + step.smaller_steps / 2) * (1 if self._annealed else 1 + ANNEALING)
-        affordable = (self._budget - self._survey.work) / self._work_a_move / dearer
-        moves = step.growth * self._kept
+        survey, moves = self._survey, step.growth * self._kept
+        dearer = 1 if total([region.mass for region in survey.regions]).resolved else 1 + ANNEALING
+        if step.retune:
+            survey.divide(step.longer)
+            self._kept = 0
+        affordable = (self._budget - survey.work) / (dearer * survey.work_a_move)
         # Where nothing could follow a stretch, it takes all that is left.
         self._last = affordable < (2 if step.retune else 1) * moves
-        moves = int(max(affordable if self._last else moves, self._task.budget.draws / 2))
-        if step.retune:
-            self._survey.divide(step.longer, parts=_PARTS)
-            self._kept = 0
-        self._kept += moves
-        self._run(moves, anneal=True)
-
-    def _run(self, moves: int, anneal: bool) -> None:
-        before = self._survey.work
-        self._survey.extend(moves, anneal)
-        self._work_a_move = (self._survey.work - before) / moves
-        self._annealed = anneal or total([region.mass for region in self._survey.regions]).resolved
+        moves = max(affordable if self._last else moves, self._task.budget.draws / 2)
+        self._kept += int(moves)
+        survey.extend(int(moves), anneal=True)
 
     @property
     def _budget(self) -> float:

@@ -8,6 +8,7 @@ from scipy.special import logsumexp, softmax
 
 from hyperprior.inference.approximations.evidence import EvidenceFit
 from hyperprior.inference.sampling.chains import Chain, choose_stiffness, start_near
+from hyperprior.inference.sampling.kernels.jumps import align_all
 from hyperprior.inference.sampling.metric import DenseMetric
 from hyperprior.inference.sampling.proposals import build_mixture, laplace_component
 from hyperprior.inference.sampling.regions.bridge import Cell, Mass, annealed_bridge, bridge
@@ -17,15 +18,18 @@ from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
-NEGLIGIBLE = float(np.log(1e-3))
+NEGLIGIBLE = float(np.log(3e-3))
 UNSEEN = 3.0  # Nats that a region may hold beyond what unmixed chains have seen of it.
 _SCOUTING_MOVES = 250
 _MOST_REGIONS = 16
 _FIRST_TUNING = Tuning(length_factor=3.0)  # Regions are curved, so they are longer than their metric says.
 _WORTH_ANNEALING = float(np.log(0.01))
 _LONGEST, _FINEST = 6, 8
+# Each part of a chain is a visit by itself, so a narrow neck that it strays into gets a cell. With more weights,
+# every part would seem a new place.
+_PARTS, _MOST_SPLIT_WEIGHTS = 4, 32
 ANNEALING = 2
-_LEAST_SHARE = 0.08  # Of the moves that the heaviest region gets.
+_LEAST_SHARE = 0.04  # Of the moves that the heaviest region gets.
 
 
 @dataclass
@@ -50,6 +54,7 @@ class Survey:
     def __init__(self, problem: Problem, fits: list[EvidenceFit], chains: int, workers: Workers) -> None:
         self._problem, self._chains, self._workers = problem, chains, workers
         self._stiffness, self._round, self._gradients = choose_stiffness(problem, fits[0]), 0, 0
+        self._best = laplace_component(problem, fits[0], self._stiffness)[0]
         self.regions: list[Region] = []
         self.left_out, self.moves = -np.inf, 0
 
@@ -69,21 +74,30 @@ class Survey:
 
     @property
     def work(self) -> float:
-        size = self._problem.network.n_hidden_weights
-        return self._gradients * (self._problem.gradient_work + 4 * size**2)
+        return self._gradients * self._gradient_work
 
-    def divide(self, longer: bool = False, fill: bool = True, parts: int = 1) -> None:
+    @property
+    def work_a_move(self) -> float:
+        """What `extend` will take for each of its moves, before any annealing."""
+        each = [sum(scout.walker.gradients_a_move for scout in scouts) for scouts in self._cells.values()]
+        return float(np.dot(each, self._shares())) * self._gradient_work
+
+    @property
+    def _gradient_work(self) -> float:
+        return self._problem.gradient_work + 4 * self._problem.network.n_hidden_weights**2
+
+    def divide(self, longer: bool = False, fill: bool = True) -> None:
         """Lay the cells over where the chains have been, and forget their draws. `fill` adds chains to each.
 
-        Each of the `parts` of a heavy cell's chain counts as a visit by itself. A chain that diverged takes
-        smaller steps from now on.
+        A chain that diverged takes smaller steps from now on.
         """
         self._round += 1
         network, rng = self._problem.network, self._workers.rng("cells", self._round)
         scouts, shares = [], []
+        split_chains = self.moves > _SCOUTING_MOVES and network.n_hidden_weights <= _MOST_SPLIT_WEIGHTS
         for (cell, own), share in zip(self._cells.items(), self._shares(), strict=True):
             for index, scout in enumerate(own):
-                count = parts if share > _LEAST_SHARE else 1
+                count = _PARTS if split_chains and share > _LEAST_SHARE else 1
                 split = scout.walker.split(count, self._workers.rng("split", self._round, cell, index))
                 scouts += [_Scout(walker, [stretch]) for walker, stretch in split] if count > 1 else [scout]
                 shares += [share] * count
@@ -127,7 +141,10 @@ class Survey:
         masses = self._weigh(anneal)
         least = logsumexp([mass.interval[0] for mass in masses.values()])
         live = [cell for cell, mass in masses.items() if mass.interval[1] + UNSEEN > least + NEGLIGIBLE]
-        live = sorted(live, key=lambda cell: -masses[cell].value)[:_MOST_REGIONS]
+        # The approximations sit at the best fit, so no bound on their error holds without its cell.
+        own = align_all(self._problem.network.sizes, self._mixture, self._best[None])[1].argmax()
+        live = sorted(live, key=lambda cell: -masses[cell].value)
+        live = [cell for rank, cell in enumerate(live) if rank < _MOST_REGIONS or cell == own]
         self.left_out = logsumexp([self.left_out, *(masses[cell].interval[1] for cell in masses if cell not in live)])
         self._cells = {cell: self._cells[cell] for cell in live}
         self.regions = [
