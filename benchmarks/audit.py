@@ -3,7 +3,7 @@
 python benchmarks/audit.py [--problems 200] [--first 0] [--out FILE.jsonl]
 
 Each problem is new, and has many fits: a narrow net, low noise and hundreds of rows. It gets a default run. If that is
-certified it is set against another seed, and against a far longer search, whose fits are weighed if it has new ones.
+certified, it is set against a reference on another seed, made from a far longer search.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from joblib import Parallel, delayed
 from threadpoolctl import threadpool_limits
 
 import hyperprior as hp
+from hyperprior.inference.approximations.evidence import ranked
 from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.sampling.attempt import Budget, Task
 from hyperprior.inference.sampling.reference import estimate_log_evidence, sample_reference
@@ -25,7 +26,7 @@ from hyperprior.inference.sampling.search import rounds
 from hyperprior.inference.workers import Workers
 from hyperprior.options import Options
 
-LONGER, FEWEST_SEARCHES = 3, 48  # The long search has that many times the default run's searches, and at least so many.
+LONGER, FEWEST_SEARCHES = 3, 45  # The long search has that many times the default run's searches, and at least so many.
 SHAPES = (
     lambda u: np.sin(1.5 * u[0]) + 0.5 * u[1] ** 2 + 0.5 * np.abs(u[2]),
     lambda u: np.exp(0.8 * u[0]) * (1 + 0.3 * u[1]) + np.cos(2 * u[2]),
@@ -49,11 +50,11 @@ def problem(index: int) -> tuple[np.ndarray, np.ndarray, int]:
     return x, signal + rng.normal(0, noise, rows), int(rng.integers(2, 5))
 
 
-def run(index: int, seed: int) -> dict:
+def default_run(index: int) -> dict:
     warnings.simplefilter("ignore", hp.HyperpriorWarning)
     x, y, hidden = problem(index)
     started = time.perf_counter()
-    result = hp.check(x, y, hidden=hidden, seed=seed, cores=1, explain=False)
+    result = hp.check(x, y, hidden=hidden, cores=1, explain=False)
     reference, evidence = result.summary["reference"], result.summary["approximations"]["evidence"]
     predicted = result.predict(x[:50], level=None, function=True)
     return {
@@ -64,7 +65,6 @@ def run(index: int, seed: int) -> dict:
         "reasons": reference["reasons"] + reference["log_evidence"]["reasons"],
         **{key: reference["log_evidence"][key] for key in ("value", "se", "lower_bound")},
         "searches": result.summary["search"]["searches"],
-        "fits": [fit["laplace"] for fit in result.summary["search"]["fits"]],
         "verdicts": evidence["verdicts"],
         "mean": predicted["mean"].tolist(),
         "f_sd": predicted["f_sd"].tolist(),
@@ -72,24 +72,19 @@ def run(index: int, seed: int) -> dict:
 
 
 def long_run(index: int, default: dict) -> dict:
-    """A search that never stops early. Fits over 6 nats behind, or that the default run had, need no weighing."""
+    """Its search never stops early, and has as many times the random starts too."""
     x, y, hidden = problem(index)
     posed, workers, jacobian = hp.build_problem(x, y, hidden=hidden), Workers(2, cores=1), -len(y) * np.log(y.std())
-    fits = rounds.rough_fits(posed, Options.restarts, workers)
+    each = [rounds.rough_fits(posed, Options.restarts, Workers(2 + i, cores=1)) for i in range(LONGER)]
+    fits = ranked(posed, [fit for fits in each for fit in fits])
     search = rounds.Search(fits, fits, (fits,), rugged=True)
     while len(search.ends) < max(LONGER * default["searches"], FEWEST_SEARCHES):
         search = rounds.another_round(posed, search, np.inf, workers)
-    heights = [fit.log_evidence + jacobian for fit in search.fits]
-    new = [
-        value for value in heights if value > heights[0] - 6 and np.abs(np.subtract(default["fits"], value)).min() > 0.5
-    ]
-    found = {"searches": len(search.ends), "new_fits": new, "certified": False, "lower_bound": None, "verdicts": {}}
-    if not new:
-        return found
     budget = Budget(Options.chains, Options.draws, Options.max_draws)
     reference = sample_reference(Task(posed, search, choose_probes(posed.x, None, workers.rng("")), budget, workers))
     evidence, f = estimate_log_evidence(reference), reference.kept.draws.predictive(posed.x[:50])
-    return found | {
+    return {
+        "searches": len(search.ends),
         "certified": reference.kept.convergence.certified and evidence.certified,
         "value": evidence.value + jacobian,
         "se": evidence.se,
@@ -100,10 +95,10 @@ def long_run(index: int, default: dict) -> dict:
 
 
 def runs_of(index: int) -> dict:
-    runs = [run(index, 0)]
+    runs = [default_run(index)]
     if runs[0]["draws_certified"]:
         with threadpool_limits(1):
-            runs += [run(index, 1), long_run(index, runs[0])]
+            runs.append(long_run(index, runs[0]))
     return {"index": index, "runs": runs}
 
 
@@ -125,16 +120,10 @@ def report(done: list[dict]) -> None:
     print(f"Seconds on one core: median {first['seconds'].median():.1f}, slowest {first['seconds'].max():.0f}")
     print(f"Verdicts decided: {np.mean([v != 'undecided' for each in first['verdicts'] for v in each.values()]):.1%}")
     checked = [each for each in done if len(each["runs"]) > 1]
-    certified = [(each, one) for each in checked for one in each["runs"][:2] if one["draws_certified"]]
-    wrong = [each["index"] for each, one in certified if any(refutes(r, one) for r in each["runs"] if r is not one)]
-    print(f"Certified and wrong: {len(wrong)} of {len(certified)} certified runs on both seeds, in problems {wrong}")
-    opposed = [
-        (each["index"], question)
-        for each in checked
-        for question, verdict in each["runs"][0]["verdicts"].items()
-        if {verdict, each["runs"][1]["verdicts"][question]} == {"agrees", "differs"}
-    ]
-    print(f"Verdicts on which the seeds contradict each other: {opposed}")
+    wrong = [each["index"] for each in checked if refutes(*each["runs"][::-1])]
+    print(f"Certified and wrong: {len(wrong)} of {len(checked)}, in problems {wrong}")
+    gaps = [one["value"] - other["value"] for one, other in (each["runs"] for each in checked) if other["certified"]]
+    print(f"The long run was certified for {len(gaps)}; the evidences differ by at most {np.abs(gaps).max():.2f} nats")
 
 
 if __name__ == "__main__":

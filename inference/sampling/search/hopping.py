@@ -17,7 +17,8 @@ from hyperprior.models.types import Floats
 
 _STIFFNESS = 10.0
 _MEMORY, _STEPS = 48, 1000
-_RANKED, _ENDS = 24, 3
+_LOOKED_AT, _RANKED, _ENDS = 200, 24, 3
+_APART = 5.0  # A separation that climbs which stop short of one optimum stay within.
 
 
 @dataclass(frozen=True)
@@ -100,19 +101,22 @@ def hop(
             if (reached := landscape.climb(trial, goal)) > goal:
                 position, height = trial, reached
                 optima.append((height, position))
-        highest = np.array([position for _, position in sorted(optima, key=lambda pair: -pair[0])])
-        # An optimum that is met again has the same precisions, whatever the labels of its units.
-        precisions = highest[:, problem.network.n_hidden_weights :]
-        ends = landscape.starts(
-            highest[np.sort(np.unique(precisions.round(2), axis=0, return_index=True)[1])[:_RANKED]]
-        )
+        ends = _different(landscape, np.array([position for _, position in sorted(optima, key=lambda pair: -pair[0])]))
         if len(ends) > 1:
-            ends.sort(key=lambda end: -linearised_evidence(problem, end))
-            f = problem.network.predict(np.array([end.w for end in ends]), problem.x)
-            ends = [ends[i] for i in distinct(f, np.array([end.h[problem.n_groups :] for end in ends]))[:_ENDS]]
+            ends = sorted(ends, key=lambda end: -linearised_evidence(problem, end))[:_ENDS]
         return np.array([end.w for end in ends]), np.array([end.h for end in ends])
 
     return list(map(Start, *workers.journal.piece(run, rng)))
+
+
+def _different(landscape: _Landscape, positions: Floats) -> list[Start]:
+    """The first few optima that fit different functions. Repeats of the highest must not crowd out a broader one."""
+    problem = landscape.problem
+    # An optimum that is met again has the same precisions, whatever the labels of its units.
+    precisions = positions[:, problem.network.n_hidden_weights :].round(2)
+    ends = landscape.starts(positions[np.sort(np.unique(precisions, axis=0, return_index=True)[1])[:_LOOKED_AT]])
+    f = problem.network.predict(np.array([end.w for end in ends]), problem.x)
+    return [ends[i] for i in distinct(f, np.array([end.h[problem.n_groups :] for end in ends]), _APART)[:_RANKED]]
 
 
 def _disturbed(problem: Problem, position: Floats, donors: list[Floats], rng: np.random.Generator) -> Floats:
