@@ -140,7 +140,7 @@ def _parser() -> argparse.ArgumentParser:
 
 def _add_options(parser: argparse.ArgumentParser, job: str) -> None:
     for option in options_of(job):
-        argument = {key: value for key, value in option.metadata.items() if key not in ("part", "least")}
+        argument = {key: value for key, value in option.metadata.items() if key != "least"}
         if "least" in option.metadata:
             argument |= {"type": int, "metavar": "N"}
         if isinstance(option.default, bool):

@@ -1,13 +1,15 @@
 """Every option and its default, for the command line and Python alike. Importing this is instant."""
 
+import inspect
 import math
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from hyperprior.inference.names import METHODS, QUESTIONS
+from hyperprior.inference.record import record
 from hyperprior.models.errors import InputError
 
 if TYPE_CHECKING:
@@ -31,97 +33,172 @@ STUDIES = (
 )
 SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SPEC = "gamma:SHAPE,RATE, loguniform:LOW,HIGH, uniformsd:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE"
+_PYTHON_ONLY = {
+    "out": "the folder to save the run in (default: nothing is written)",
+    "force": "replace a run that `out` already holds",
+    "progress": "whether to show progress (default: in a terminal or a notebook)",
+}
 
 
-def _option(default: Any, part: str, help: str, **argument: Any) -> Any:
-    """`part` says which jobs take it. `least` bounds a whole number; the rest goes to argparse."""
-    return field(default=default, metadata={"part": part, "help": help, **argument})
+def _option(default: Any, help: str, **argument: Any) -> Any:
+    """`least` bounds a whole number; the rest goes to argparse."""
+    return field(default=default, metadata={"help": help, **argument})
 
 
-@dataclass(frozen=True)
-class Options:
+@record
+class Columns:
     target: str | Sequence[str] | None = _option(
         None,
-        "model",
         "the column to predict, by number if there is no header; repeat it for several",
         action="append",
         metavar="COL",
     )
     inputs: str | Sequence[str] | None = _option(
-        None, "model", "the columns to predict from (default: all the others)", action="append", metavar="COLS"
+        None, "the columns to predict from (default: all the others)", action="append", metavar="COLS"
     )
-    drop: str | Sequence[str] | None = _option(None, "model", "columns to leave out", action="append", metavar="COLS")
+    drop: str | Sequence[str] | None = _option(None, "columns to leave out", action="append", metavar="COLS")
     categorical: str | Sequence[str] | None = _option(
-        None, "model", "columns of numbers or codes to treat as categories", action="append", metavar="COLS"
+        None, "columns of numbers or codes to treat as categories", action="append", metavar="COLS"
     )
+
+
+@record
+class Reading:
     sep: str | None = _option(
-        None, "read", "what separates the values: a character, tab or space (default: detected)", metavar="MARK"
+        None, "what separates the values: a character, tab or space (default: detected)", metavar="MARK"
     )
     decimal: str | None = _option(
-        None, "read", "the decimal mark, . or , (default: detected)", choices=(".", ","), metavar="MARK"
+        None, "the decimal mark, . or , (default: detected)", choices=(".", ","), metavar="MARK"
     )
     header: int | str | None = _option(
-        None, "read", "the line that names the columns, from 1, or none (default: detected)", metavar="LINE"
+        None, "the line that names the columns, from 1, or none (default: detected)", metavar="LINE"
     )
     sheet: int | str | None = _option(
-        None, "read", "a workbook's sheet, by name or number from 1 (default: the one with the table)", metavar="NAME"
+        None, "a workbook's sheet, by name or number from 1 (default: the one with the table)", metavar="NAME"
     )
     missing: str | float | Sequence[str | float] | None = _option(
-        None, "read", "a word or number that stands for a missing value; repeatable", action="append", metavar="WORD"
+        None, "a word or number that stands for a missing value; repeatable", action="append", metavar="WORD"
     )
     encoding: str | None = _option(
-        None, "read", "of a text file, such as cp1251 (default: Unicode, or else Windows-1252)", metavar="NAME"
+        None, "of a text file, such as cp1251 (default: Unicode, or else Windows-1252)", metavar="NAME"
     )
+
+
+@record
+class Net:
     hidden: int | str | Sequence[int] | None = _option(
         None,
-        "model",
         f"layer widths, such as 8 or 16,16; 0 is the linear model (default: {DEFAULT_HIDDEN}, or a built-in's own)",
         metavar="WIDTHS",
     )
     alpha: "str | Hyperprior | None" = _option(
-        None, "model", f"hyperprior on the weight precision: {_SPEC} (default: a broad one)", metavar="SPEC"
+        None, f"hyperprior on the weight precision: {_SPEC} (default: a broad one)", metavar="SPEC"
     )
     beta: "str | Hyperprior | None" = _option(
-        None, "model", "hyperprior on each target's noise precision (default: uniform in the sd)", metavar="SPEC"
+        None, "hyperprior on each target's noise precision (default: uniform in the sd)", metavar="SPEC"
     )
-    groups: str = _option(
-        "single", "model", "one alpha in all, per layer, or per input too", choices=("single", "layer", "ard")
-    )
-    standardize: bool = _option(True, "model", "use the numbers as given, constant columns too")
-    test: Any = _option(
-        None, "test", "rows to predict and compare at; scored too if they have the target", metavar="FILE"
-    )
-    seed: int = _option(0, "seed", "the same seed gives the same numbers on any number of cores", least=0)
-    cores: int | None = _option(None, "cores", "cores to use (default: all)", least=1)
+    groups: str = _option("single", "one alpha in all, per layer, or per input too", choices=("single", "layer", "ard"))
+    standardize: bool = _option(True, "use the numbers as given, constant columns too")
+
+
+@record
+class TestRows:
+    test: Any = _option(None, "rows to predict and compare at; scored too if they have the target", metavar="FILE")
+
+
+@record
+class Seed:
+    seed: int = _option(0, "the same seed gives the same numbers on any number of cores", least=0)
+
+
+@record
+class Cores:
+    cores: int | None = _option(None, "cores to use (default: all)", least=1)
+
+
+@record
+class Cluster:
     scheduler: str | None = _option(
-        None, "sweep", "run the jobs on this Dask cluster, such as tcp://host:8786 (default: here)", metavar="ADDRESS"
+        None, "run the jobs on this Dask cluster, such as tcp://host:8786 (default: here)", metavar="ADDRESS"
     )
-    restarts: int = _option(8, "job", "optimised starts to run the evidence procedure from", least=1)
-    method: str = _option("evidence", "one", "the approximation to fit", choices=METHODS)
+
+
+@record
+class Restarts:
+    restarts: int = _option(8, "optimised starts to run the evidence procedure from", least=1)
+
+
+@record
+class OneMethod:
+    method: str = _option("evidence", "the approximation to fit", choices=METHODS)
+
+
+@record
+class Curvature:
     curvature: str = _option(
-        "gauss-newton", "fit", "the curvature of the fitted Gaussians", choices=("gauss-newton", "hessian")
+        "gauss-newton", "the curvature of the fitted Gaussians", choices=("gauss-newton", "hessian")
     )
-    chains: int = _option(4, "sample", "independent chains", least=2)
-    draws: int = _option(1000, "sample", "draws of each chain before the first convergence check", least=50)
-    max_draws: int = _option(16000, "sample", "the budget of draws for each chain", least=50)
-    log_evidence: bool = _option(True, "check", "skip the true log evidence, which is the slowest stage")
-    explain: bool = _option(True, "check", "skip the error budget, Wolpert's conditions, repairs and sensitivity")
-    advi: bool = _option(False, "check", "fit and judge PyMC's ADVI too")
+
+
+@record
+class Sampling:
+    chains: int = _option(4, "independent chains", least=2)
+    draws: int = _option(1000, "draws of each chain before the first convergence check", least=50)
+    max_draws: int = _option(16000, "the budget of draws for each chain", least=50)
+
+
+@record
+class Checking:
+    log_evidence: bool = _option(True, "skip the true log evidence, which is the slowest stage")
+    explain: bool = _option(True, "skip the error budget, Wolpert's conditions, repairs and sensitivity")
+    advi: bool = _option(False, "fit and judge PyMC's ADVI too")
+
+
+@record
+class Tolerances:
     tolerance: Mapping[str, float] | Sequence[str] | None = _option(
         None,
-        "judge",
         "a limit of your own, such as predictions=0.05 or error_bars=1.5 (a factor); repeatable",
         action="append",
         metavar="QUESTION=LIMIT",
     )
-    fast: bool = _option(False, "compare", "rank by Laplace's approximation alone, unchecked")
+
+
+@record
+class Comparing:
+    fast: bool = _option(False, "rank by Laplace's approximation alone, unchecked")
     prior_odds: str | Sequence[float] | None = _option(
-        None, "compare", "a weight for each model, such as 1,1,2 (default: equal)", metavar="ODDS"
+        None, "a weight for each model, such as 1,1,2 (default: equal)", metavar="ODDS"
     )
     precision: str | float | Sequence[float] | None = _option(
-        None, "compare", "the precision of the targets, for description lengths (default: sd/1000)", metavar="STEP"
+        None, "the precision of the targets, for description lengths (default: sd/1000)", metavar="STEP"
     )
-    simulations: int = _option(200, "calibrate", "data sets to simulate", least=20)
+
+
+@record
+class Calibrating:
+    simulations: int = _option(200, "data sets to simulate", least=20)
+
+
+@record
+class Options(
+    Calibrating,
+    Comparing,
+    Tolerances,
+    Checking,
+    Sampling,
+    Curvature,
+    OneMethod,
+    Restarts,
+    Cluster,
+    Cores,
+    Seed,
+    TestRows,
+    Net,
+    Reading,
+    Columns,
+):
+    """Every option, with those that a job does not take at their defaults."""
 
     def __post_init__(self) -> None:
         for option in fields(self):
@@ -142,24 +219,92 @@ class Options:
             raise InputError(f"header must be a line's number, counted from 1, or 'none'; not {self.header!r}.")
 
 
-PARTS = {
-    "model": ("model", "read"),
-    "predict": ("read",),
-    "check": ("model", "read", "seed", "job", "cores", "test", "fit", "sample", "check", "judge"),
-    "compare": ("model", "read", "seed", "job", "cores", "test", "fit", "sample", "compare", "sweep"),
-    "validate": ("read", "test", "cores", "judge"),
-    "calibrate": ("model", "read", "seed", "job", "cores", "fit", "sample", "calibrate", "sweep"),
-    "study": ("seed", "cores", "sweep"),
-    "sample": ("model", "read", "seed", "job", "cores", "test", "sample"),
-    "fit": ("model", "read", "seed", "job", "cores", "test", "one", "fit"),
-}
+# Each job's arguments. They give its Python function its signature, and its command its options.
 
+
+@dataclass(frozen=True)
+class Table(Net, Reading, Columns):
+    X: Any
+    y: Any = None
+
+
+@record
+class Saving:
+    out: Any = None
+    force: bool = False
+
+
+@record
+class Job(Saving, Cores, Seed):
+    progress: bool | None = None
+
+
+@record
+class Model(Table):
+    form: str = "plain"
+
+
+@record
+class Sample(Job, Sampling, Restarts, TestRows, Table): ...
+
+
+@record
+class Fit(Job, Curvature, OneMethod, Restarts, TestRows, Table): ...
+
+
+@record
+class Check(Tolerances, Checking, Curvature, Sample): ...
+
+
+@record
+class Compare(Comparing, Cluster, Curvature, Sample): ...
+
+
+@dataclass(frozen=True)
+class Calibrate(Calibrating, Cluster, Job, Curvature, Sampling, Restarts, Table):
+    X: Any = "sine"
+
+
+@dataclass(frozen=True)
+class Validate(Saving, Cores, Tolerances, TestRows, Reading):
+    run: Any
+    predictions: Any
+
+
+@dataclass(frozen=True)
+class Study(Cluster, Job):
+    name: str
+
+
+_JOBS: dict[str, Any] = {"predict": Reading} | {
+    job.__name__.lower(): job for job in (Model, Sample, Fit, Check, Compare, Calibrate, Validate, Study)
+}
 # Data drawn from the broad default hyperpriors are mostly pure noise or all but noise-free, and test little.
 JOB_DEFAULTS: dict[str, dict[str, Any]] = {"calibrate": {"alpha": "gamma:2,2", "beta": "gamma:2,0.05"}}
 
 
 def options_of(job: str) -> list[Any]:
-    return [option for option in fields(Options) if option.metadata["part"] in PARTS[job]]
+    return [option for option in fields(Options) if option.name in _JOBS[job].__dataclass_fields__]
+
+
+def takes[**P, R](arguments: Callable[P, Any]) -> Callable[[Callable[..., R]], Callable[P, R]]:
+    """Show a job's `arguments` as those of its function, to editors and to `help`."""
+
+    def described(function: Any) -> Any:
+        job, signature = arguments.__name__.lower(), inspect.signature(arguments)
+        defaults = JOB_DEFAULTS.get(job, {})
+        function.__signature__ = signature.replace(
+            parameters=[p.replace(default=defaults.get(name, p.default)) for name, p in signature.parameters.items()],
+            return_annotation=function.__annotations__["return"],
+        )
+        lines = [
+            f"{option.name}: {'if False, ' * (option.default is True)}{option.metadata['help']}"
+            for option in options_of(job.replace("table", "model"))
+        ] + [f"{name}: {text}" for name, text in _PYTHON_ONLY.items() if name in signature.parameters]
+        function.__doc__ = "\n    ".join([inspect.cleandoc(function.__doc__ or "") + "\n\nKeywords:", *lines])
+        return function
+
+    return described
 
 
 def flag(option: Any) -> str:

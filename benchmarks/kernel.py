@@ -47,7 +47,7 @@ def gradients(target: Target, position: np.ndarray, count: int) -> None:
 
 def seconds_a_gradient(problem: Problem) -> float:
     position = np.random.default_rng(0).normal(0, 0.3, problem.network.n_hidden_weights + len(problem.priors))
-    target = problem.target(np.ones(problem.n_groups))
+    target = problem.collapsed.target(np.ones(problem.n_groups))
     return min(timeit.repeat(lambda: gradients(target, position, 200), number=1, repeat=7)) / 200
 
 

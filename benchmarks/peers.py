@@ -26,7 +26,7 @@ def with_pymc(problem: Problem, starts: dict, tune: int, seed: int) -> Sampled:
     import nutpie
     import pymc as pm
 
-    from hyperprior.models.pymc_models import network_graph
+    from hyperprior.models.pymc.forms import network_graph
 
     with pm.Model() as model:
         log_h = pm.Uniform("log_h", *np.log(problem.bounds))

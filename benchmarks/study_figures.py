@@ -9,8 +9,8 @@ import sys
 from pathlib import Path
 
 import hyperprior as hp
-from hyperprior.reports.studies import figure
-from hyperprior.reports.style import house_style
+from hyperprior.reports.figures.studies import figure
+from hyperprior.reports.figures.style import house_style
 
 PROJECT = Path(__file__).parents[1]
 

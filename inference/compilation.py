@@ -34,7 +34,7 @@ def compile_fitting() -> None:
 @cache
 def compile_sampling() -> None:
     problem, workers, two = _toy(), Workers(), np.ones(2)
-    target, rng = problem.target(np.ones(1)), workers.rng("warm-up")
+    target, rng = problem.collapsed.target(np.ones(1)), workers.rng("warm-up")
     compile_fitting()
     arviz()
     problem.alpha.quantile(0.5)

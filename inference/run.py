@@ -1,13 +1,16 @@
 """Everything that one job found. A report is drawn from this alone, and a run folder restores it whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
+from hyperprior.inference.plain import Summary, plain
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.ensemble import Ensemble
 from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.posterior.probes import Probes
+from hyperprior.inference.records.run import RunRecord
 from hyperprior.models.data import Data
 from hyperprior.models.problem import Problem
 
@@ -19,8 +22,16 @@ class Run:
     probes: Probes
     draws: Draws | None
     approximations: dict[str, Approximation]
-    summary: dict[str, Any]
+    record: RunRecord
     ensemble: Ensemble | None = None  # What is known of the posterior, if the draws are not certified.
+
+    @cached_property
+    def summary(self) -> Summary:
+        return plain(self.record)
+
+    def noting(self, **findings: Any) -> "Run":
+        """The same run, with these fields of its record changed."""
+        return replace(self, record=replace(self.record, **findings))
 
     @property
     def methods(self) -> dict[str, Approximation]:

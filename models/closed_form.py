@@ -27,4 +27,4 @@ def log_posterior(problem: Problem, w: ArrayLike) -> Floats:
 
 
 def _terms(problem: Problem, w: ArrayLike) -> Floats:
-    return problem.log_marginals(problem.squares(np.atleast_1d(np.asarray(w, float))))
+    return problem.conjugacy.log_marginals(problem.squares(np.atleast_1d(np.asarray(w, float))))

@@ -48,3 +48,13 @@ class Data:
     def log_jacobian(self) -> float:
         """What a log density of all the training targets gains in going to the user's units: −m Σ log sd."""
         return -len(self.y) * float(np.log(self.y_scale.spread).sum())
+
+
+@dataclass(frozen=True)
+class FarValues:
+    """Values in one column that lie far from all the rest, as stand-ins for missing ones do."""
+
+    column: str
+    values: list[float]
+    rows: int
+    sentence: str

@@ -1,16 +1,15 @@
 """A net, its hyperpriors and its data: everything that defines one posterior."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from hyperprior.models.collapsed import CollapsedPosterior
+from hyperprior.models.conjugacy import Conjugacy
 from hyperprior.models.errors import InputError
 from hyperprior.models.hyperpriors import Fixed, Hyperprior
-from hyperprior.models.kernels.precision import LOG_2PI, unconstrain
-from hyperprior.models.kernels.target import Target, make_target, restore
-from hyperprior.models.linear import Diagonalised
+from hyperprior.models.likelihood import log_normal
 from hyperprior.models.network import Network
 from hyperprior.models.types import Floats, Ints
 
@@ -108,72 +107,16 @@ class Problem:
     def pointwise_log_likelihood(self, w: Floats, beta: Floats) -> Floats:
         """log N(y | f, 1/β): (..., row, target)."""
         values = self.network.predict(w, self.x)
-        values -= self.y
-        values *= values
-        values *= -0.5 * beta[..., None, :]
-        values += 0.5 * (np.log(beta[..., None, :]) - LOG_2PI)
+        lines, betas = values.reshape(-1, *self.y.shape), beta.reshape(-1, 1, self.y.shape[1])
+        step = 1 + 1_000_000 // self.y.size
+        for part in (slice(start, start + step) for start in range(0, len(lines), step)):  # There may be gigabytes.
+            lines[part] = log_normal(1, (lines[part] - self.y) ** 2, betas[part])
         return values
 
-    def log_marginals(self, squares: Floats) -> Floats:
-        """Each precision integrated out of its Gaussian, from the `squares` of w."""
-        return self._each(Hyperprior.log_marginal, squares)
-
-    def conditional_means(self, squares: Floats) -> Floats:
-        """E[h | w], from the `squares` of w."""
-        return self._each(Hyperprior.conditional_mean, squares)
-
-    def conditional_log_means(self, squares: Floats) -> Floats:
-        return self._each(Hyperprior.conditional_log_mean, squares)
-
-    def conditional_variances(self, squares: Floats) -> Floats:
-        return self._each(Hyperprior.conditional_variance, squares)
-
-    def draw_precisions(self, squares: Floats, indices: Iterable[int], rng: np.random.Generator) -> Floats:
-        """The precisions at `indices` in h, drawn given the `squares` of each w."""
-        uniforms = rng.random(squares.shape)
-        drawn = [
-            self.priors[j].conditional_quantile(uniforms[..., j], self.counts[j], squares[..., j]) for j in indices
-        ]
-        return np.stack(drawn, axis=-1)
-
-    def _each(self, integral: Callable[[Hyperprior, float, Floats], Floats], squares: Floats) -> Floats:
-        terms = [integral(prior, self.counts[j], squares[..., j]) for j, prior in enumerate(self.priors)]
-        return np.stack(terms, axis=-1)
+    @cached_property
+    def conjugacy(self) -> Conjugacy:
+        return Conjugacy(self.priors, self.counts)
 
     @cached_property
-    def kernel_arguments(self) -> tuple[Ints, Floats, Floats, Ints, Floats]:
-        x, y = (np.array(values, float, order="C") for values in (self.x, self.y))
-        return self.network.sizes, x, y, self.network.group, np.array([prior.line for prior in self.priors])
-
-    @cached_property
-    def _diagonalised(self) -> Diagonalised | None:
-        return None if self.network.hidden or self.n_groups > 1 else Diagonalised.of(self.x, self.y)
-
-    @cached_property
-    def gradient_work(self) -> float:
-        """Multiply-adds in a gradient of `target`, roughly: rows × (weights + features²), and an overhead."""
-        if self._diagonalised is not None:
-            return 20_000.0 + 100 * self._diagonalised.spectrum.size
-        return 20_000.0 + len(self.y) * float(self.network.n_weights + (self.network.sizes[-2] + 1) ** 2)
-
-    def target(self, stiffness: Floats) -> Target:
-        """A new work space for the collapsed posterior; `kernels/target.py` explains `stiffness`."""
-        if self._diagonalised is None:
-            return make_target(*self.kernel_arguments, np.empty((0, 0)), np.array(stiffness, float))
-        no_inputs = replace(self, network=replace(self.network, inputs=()), x=self.x[:1, :0], y=self.y[:1])
-        return make_target(*no_inputs.kernel_arguments, self._diagonalised.spectrum, np.array(stiffness, float))
-
-    def position(self, w: Floats, h: Floats, stiffness: Floats, rng: np.random.Generator | None = None) -> Floats:
-        """The coordinates in which `target(stiffness)` holds w and h. `rng` fills those that a fixed h leaves idle."""
-        hidden = self.network.n_hidden_weights
-        z = w[:hidden] * np.sqrt(h[: self.n_groups] + stiffness)[self.network.group[:hidden]]
-        u = [
-            rng.normal() if rng and prior.fixed else unconstrain(prior.line, float(value))
-            for prior, value in zip(self.priors, h, strict=True)
-        ]
-        return np.concatenate([z, u])
-
-    def restore(self, positions: Floats, stiffness: Floats, normals: Floats) -> tuple[Floats, Floats]:
-        """All the weights and precisions at each position. `normals` draws the output layer; zeros give its mean."""
-        w, h = restore(self.target(stiffness), positions, normals)
-        return w if self._diagonalised is None else self._diagonalised.weights(h, normals), h
+    def collapsed(self) -> CollapsedPosterior:
+        return CollapsedPosterior(self.network, self.x, self.y, self.priors)

@@ -1,8 +1,7 @@
 """What to do about a verdict of `differs`, read off the error budget and the repairs."""
 
-from typing import Any
-
 from hyperprior.inference.names import METHODS, REPAIRS
+from hyperprior.inference.plain import Summary
 from hyperprior.reports.wording import USES, serial
 
 _CAUSES = {
@@ -12,7 +11,7 @@ _CAUSES = {
 }
 
 
-def advice(method: str, summary: dict[str, Any]) -> list[str]:
+def advice(method: str, summary: Summary) -> list[str]:
     methods, reference = summary["approximations"], summary.get("reference", {})
     found = methods[method]
     failed = [question for question, verdict in found.get("verdicts", {}).items() if verdict == "differs"]
@@ -39,12 +38,12 @@ def advice(method: str, summary: dict[str, Any]) -> list[str]:
             remedy = f"--method {sound[0]} agrees with the truth, at no cost in MCMC" if sound else fallback
             sentences.append(f"For {USES[question]}, {remedy}.")
     if "log_evidence" in failed:
-        better = "the true log evidence" if reference["log_evidence"]["certified"] else "the bound on the true one"
-        sentences.append(f"To choose between nets, go by {better} and not by this log evidence.")
+        better = "the true log evidence" if reference["log_evidence"]["certified"] else "the true log evidence's bound"
+        sentences.append(f"To choose between nets, use {better} and not this one.")
     return sentences
 
 
-def _agrees(methods: dict[str, Any], name: str, question: str) -> bool:
+def _agrees(methods: Summary, name: str, question: str) -> bool:
     return bool(methods.get(name, {}).get("verdicts", {}).get(question) == "agrees")
 
 

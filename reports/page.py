@@ -4,10 +4,12 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hyperprior.inference.plain import Summary
 from hyperprior.inference.run import Run
-from hyperprior.reports import causes, comparison, evidence, precisions, predictions, ranking, search, wording
+from hyperprior.reports import ranking, wording
 from hyperprior.reports.advice import advice
-from hyperprior.reports.style import COLOURS, house_style
+from hyperprior.reports.figures import causes, evidence, models, precisions, predictions, search
+from hyperprior.reports.figures.style import COLOURS, house_style
 
 
 def render(run: Run) -> str:
@@ -22,36 +24,36 @@ def render(run: Run) -> str:
             "surfaces": evidence.surfaces(run),
         }
         if run.draws is not None:
-            from hyperprior.reports import diagnostics  # ArviZ's plots take a second to import.
+            from hyperprior.reports.figures import diagnostics  # ArviZ's plots take a second to import.
 
             pictures |= {"chains": diagnostics.chains(run), "model_fit": diagnostics.model_fit(run)}
     return _fill("report.html", run.summary, pictures)
 
 
-def render_calibration(summary: dict[str, Any]) -> str:
-    from hyperprior.reports import diagnostics
+def render_calibration(summary: Summary) -> str:
+    from hyperprior.reports.figures import diagnostics
 
     with house_style([summary["model"]]):
         pictures = [diagnostics.ranks(method, found) for method, found in summary["calibration"]["methods"].items()]
     return _fill("calibration.html", summary, pictures)
 
 
-def render_comparison(summary: dict[str, Any]) -> str:
+def render_comparison(summary: Summary) -> str:
     with house_style(summary["models"]):
-        pictures = comparison.pictures(summary)
+        pictures = models.pictures(summary)
     return _fill(
         "comparison.html", summary, pictures, conclusions=ranking.conclusions(summary), ranking=ranking.table(summary)
     )
 
 
-def render_study(summary: dict[str, Any]) -> str:
-    from hyperprior.reports import studies
+def render_study(summary: Summary) -> str:
+    from hyperprior.reports.figures import studies
 
     with house_style():
         return _fill("study.html", summary, [studies.figure(summary)])
 
 
-def _fill(template: str, summary: dict[str, Any], pictures: Any, **more: Any) -> str:
+def _fill(template: str, summary: Summary, pictures: Any, **more: Any) -> str:
     environment = Environment(
         loader=PackageLoader("hyperprior.reports"),
         autoescape=True,

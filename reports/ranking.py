@@ -2,9 +2,8 @@
 
 from typing import Any
 
+from hyperprior.inference.plain import Summary
 from hyperprior.reports.wording import with_error
-
-Summary = dict[str, Any]
 
 
 def conclusions(summary: Summary) -> list[str]:

@@ -4,7 +4,6 @@ import io
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from rich import box
 from rich.console import Console, Group, RenderableType
@@ -12,6 +11,7 @@ from rich.progress import BarColumn, Progress as Bar, TextColumn, TimeElapsedCol
 from rich.table import Table
 from rich.text import Text
 
+from hyperprior.inference.plain import Summary
 from hyperprior.inference.workers import Progress
 from hyperprior.reports import ranking, wording
 from hyperprior.reports.advice import advice
@@ -19,7 +19,7 @@ from hyperprior.reports.advice import advice
 _STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
 
 
-def understood(summary: dict[str, Any], net: bool = True) -> str:
+def understood(summary: Summary, net: bool = True) -> str:
     model, dropped = summary["model"], summary["rows_dropped"]
     inputs = [
         f"{name} ({'/'.join(model['categories'][name])})" if name in model["categories"] else name
@@ -68,29 +68,29 @@ def progress_display(headline: str, wanted: bool | None) -> Iterator[Progress]:
         yield update
 
 
-def show(summary: dict[str, Any]) -> None:
+def show(summary: Summary) -> None:
     Console().print(_result(summary))
 
 
-def as_text(summary: dict[str, Any]) -> str:
+def as_text(summary: Summary) -> str:
     return _recorded(summary).export_text().rstrip()
 
 
-def as_html(summary: dict[str, Any]) -> str:
+def as_html(summary: Summary) -> str:
     return _recorded(summary).export_html(inline_styles=True, code_format="<pre>{code}</pre>")
 
 
-def _recorded(summary: dict[str, Any]) -> Console:
+def _recorded(summary: Summary) -> Console:
     console = Console(file=io.StringIO(), record=True, width=100, force_jupyter=False)
     console.print(_result(summary))
     return console
 
 
-def _result(summary: dict[str, Any]) -> Group:
+def _result(summary: Summary) -> Group:
     return Group(*(Text(f"Note: {note}") for note in summary.get("notes", ())), _findings(summary))
 
 
-def _findings(summary: dict[str, Any]) -> Group:
+def _findings(summary: Summary) -> Group:
     if summary["job"] == "calibrate":
         return _calibration(summary["calibration"])
     if summary["job"] == "study":
@@ -120,7 +120,7 @@ def _findings(summary: dict[str, Any]) -> Group:
     return Group(*parts)
 
 
-def _study(summary: dict[str, Any]) -> Group:
+def _study(summary: Summary) -> Group:
     claims = [
         Text.assemble(
             (found["verdict"].capitalize(), _STYLES[wording.CLAIM_STYLES[found["verdict"]]]),
@@ -131,7 +131,7 @@ def _study(summary: dict[str, Any]) -> Group:
     return Group(Text(summary["title"] + "\n", "bold"), *claims, Text(summary["conclusion"]))
 
 
-def _calibration(calibration: dict[str, Any]) -> Group:
+def _calibration(calibration: Summary) -> Group:
     lines = []
     for method, found in calibration["methods"].items():
         state = ("passes", _STYLES["agrees"]) if found["passes"] else ("fails", _STYLES["differs"])
@@ -139,7 +139,7 @@ def _calibration(calibration: dict[str, Any]) -> Group:
     return Group(*lines)
 
 
-def _verdicts(summary: dict[str, Any]) -> Table:
+def _verdicts(summary: Summary) -> Table:
     methods = wording.leading(summary)
     table = Table(
         "",

@@ -4,15 +4,12 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from hyperprior.inference.names import CONTENDERS, METHODS
+from hyperprior.inference.names import APPROXIMATIONS, CONTENDERS, METHODS
+from hyperprior.inference.plain import Summary
 
 METHOD_NAMES = {
     "reference": "Reference (MCMC)",
-    "evidence": "Evidence (MacKay)",
-    "exact": "Closed-form MAP (Wolpert)",
-    "averaged": "Averaged over α and β",
-    "mixture": "Mixture of restarts",
-    "advi": "ADVI (PyMC)",
+    **{name: method.title for name, method in APPROXIMATIONS.items()},
     "yours": "Your approximation",
 }
 SIGN_NAMES = {
@@ -62,29 +59,29 @@ def with_error(value: float | None, se: float | None) -> str:
     return f"{round(value, places):.{max(places, 0)}f} ± {round(se, places):.{max(places, 0)}f}"
 
 
-def amount(question: str, measure: dict[str, Any], unit: bool = True) -> str:
+def amount(question: str, measure: Summary, unit: bool = True) -> str:
     if question == "error_bars":
         factor = math.exp(min(measure["value"], 300))
         return "×" + with_error(factor, factor * measure["se"])
     return with_error(measure["value"], measure["se"]) + (_UNITS[question] if unit else "")
 
 
-def limit(question: str, measure: dict[str, Any]) -> str:
+def limit(question: str, measure: Summary) -> str:
     tolerance = measure["tolerance"]
     if question == "error_bars":
         return f"×{math.exp(tolerance):.3g}"
     return f"{tolerance:.3g}" + (_UNITS[question].removesuffix("s") if tolerance == 1 else _UNITS[question])
 
 
-def leading(summary: dict[str, Any]) -> dict[str, Any]:
+def leading(summary: Summary) -> dict[str, Any]:
     return {name: found for name, found in summary["approximations"].items() if name not in CONTENDERS}
 
 
-def contenders(summary: dict[str, Any]) -> dict[str, Any]:
+def contenders(summary: Summary) -> dict[str, Any]:
     return {name: found for name, found in summary["approximations"].items() if name in CONTENDERS}
 
 
-def headline(method: str, summary: dict[str, Any]) -> str:
+def headline(method: str, summary: Summary) -> str:
     """What one approximation can and cannot be trusted for."""
     subject, found = _SUBJECTS[method], summary["approximations"][method]
     if "refusal" in found:
@@ -111,7 +108,7 @@ def headline(method: str, summary: dict[str, Any]) -> str:
     return f"{subject} " + ". It ".join(sentences) + "."
 
 
-def outlook(found: dict[str, Any]) -> list[str]:
+def outlook(found: Summary) -> list[str]:
     """What the signs that need no MCMC suggest, a sentence for each question."""
     clauses: dict[str, list[str]] = {}
     for line in found.get("outlook", []):
@@ -127,7 +124,7 @@ def serial(items: list[str], joint: str) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])}, {joint} {items[-1]}"
 
 
-def explanation(question: str, measure: dict[str, Any], several_targets: bool) -> str:
+def explanation(question: str, measure: Summary, several_targets: bool) -> str:
     size, worst = amount(question, measure), measure["worst"]
     whose = f" of {worst}" if several_targets else ""
     above = (measure["signed"] or 0) > 0
@@ -144,7 +141,7 @@ def explanation(question: str, measure: dict[str, Any], several_targets: bool) -
     return f"{sentence}; the limit is {limit(question, measure)}.{caveat}"
 
 
-def grounds(question: str, measure: dict[str, Any]) -> str:
+def grounds(question: str, measure: Summary) -> str:
     """What a verdict rests on. Runs from before 0.3.0 do not say, and gave verdicts only on certified draws."""
     basis, verdict = measure.get("basis"), measure["verdict"]
     if basis in (None, "certified"):
@@ -169,7 +166,7 @@ def _bare(question: str, value: float) -> str:
     return f"×{math.exp(min(value, 300)):.3g}" if question == "error_bars" else f"{value:.2g}"
 
 
-def span(question: str, measure: dict[str, Any]) -> str:
+def span(question: str, measure: Summary) -> str:
     """A measure in brief: its value if it rests on certified draws, and else its range."""
     if measure.get("basis") == "range":
         return f"{_bare(question, measure['low'])} to {_bare(question, measure['high'])}"
@@ -178,7 +175,7 @@ def span(question: str, measure: dict[str, Any]) -> str:
     return amount(question, measure, unit=False)
 
 
-def search_status(summary: dict[str, Any]) -> str:
+def search_status(summary: Summary) -> str:
     search = summary["search"]
     sentences = [f"The best fit was found by {search['found_best']} of {search['searches']} independent searches."]
     if search["searches"] == 1:
@@ -197,7 +194,7 @@ def search_status(summary: dict[str, Any]) -> str:
     return " ".join(sentences)
 
 
-def reference_status(reference: dict[str, Any]) -> str:
+def reference_status(reference: Summary) -> str:
     rhat = "undefined" if reference["r_hat"] is None else f"{reference['r_hat']:.3f}"
     kind = {"tempering": "tempered chains", "regions": "chains a region"}.get(reference["sampler"], "chains")
     return (
@@ -207,7 +204,7 @@ def reference_status(reference: dict[str, Any]) -> str:
     )
 
 
-def log_evidence_status(evidence: dict[str, Any]) -> str:
+def log_evidence_status(evidence: Summary) -> str:
     bound = "" if evidence.get("lower_bound") is None else f"It is at least {evidence['lower_bound']:.1f}. "
     state = "certified." if evidence["certified"] else "not certified. " + bound + " ".join(evidence["reasons"])
     return f"The true log evidence, {with_error(evidence['value'], evidence['se'])} nats, is {state}"
@@ -230,7 +227,7 @@ def sensitivity_status(lines: list[dict[str, Any]]) -> str:
     return f"{count} No verdict turns under them." if known else count
 
 
-def calibration_status(method: str, calibration: dict[str, Any]) -> str:
+def calibration_status(method: str, calibration: Summary) -> str:
     found, total = calibration["methods"][method], calibration["simulations"]
     worst = min(found["p_values"], key=found["p_values"].get)
     text = (
@@ -244,15 +241,15 @@ def calibration_status(method: str, calibration: dict[str, Any]) -> str:
     return text
 
 
-def shape(model: dict[str, Any]) -> str:
+def shape(model: Summary) -> str:
     return "-".join(map(str, [len(model["inputs"]), *model["hidden"], len(model["targets"])]))
 
 
-def left_out(model: dict[str, Any]) -> str:
+def left_out(model: Summary) -> str:
     return ", ".join(f"{name or 'the unnamed column'} ({why})" for name, why in model["left_out"].items())
 
 
-def other_lines(summary: dict[str, Any]) -> str:
+def other_lines(summary: Summary) -> str:
     return "; ".join(f"{lines} ({what})" for what, lines in summary["lines"].items())
 
 
@@ -264,7 +261,7 @@ def numbers(values: Iterable[float]) -> str:
     return ", ".join(f"{value:.3g}" for value in values)
 
 
-def cautions(summary: dict[str, Any]) -> list[str]:
+def cautions(summary: Summary) -> list[str]:
     """What a reader should know before using the numbers."""
     notes = [
         f"{name} presses against the {end} end of its hyperprior, so the result depends on that bound."
@@ -287,7 +284,7 @@ def cautions(summary: dict[str, Any]) -> list[str]:
     return notes
 
 
-def value_table(summary: dict[str, Any]) -> list[list[str]]:
+def value_table(summary: Summary) -> list[list[str]]:
     """Each method's precisions, noise levels and log evidence, under a header row."""
     columns: dict[str, dict[str, str]] = {}
     if reference := summary.get("reference"):

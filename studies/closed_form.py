@@ -37,7 +37,7 @@ def by_quadrature(problem: Problem, w: Floats) -> float:
 def against_mcmc(workers: Workers) -> tuple[dict[str, Any], Panel]:
     """A line through six points has two weights, so the closed form can be normalised on a grid."""
     x, y = linear_data(6, 1, 0.7)
-    model = {"hidden": 0, "alpha": "gamma:1,1", "beta": "gamma:1,1"}
+    model: dict[str, Any] = {"hidden": 0, "alpha": "gamma:1,1", "beta": "gamma:1,1"}
     grid = np.linspace(-6, 6, 601)
     joint = hp.closed_form.log_posterior(hp.build_problem(x, y, **model), np.stack(np.meshgrid(grid, grid), -1))
     marginal = hp.marginalise(joint, grid, axis=0)

@@ -16,8 +16,8 @@ ROWS, NOISE, ORDERS = 25, 0.5, 60
 
 
 def line_fit(prior_sd: float) -> Problem:
-    known = {"alpha": hp.Fixed(prior_sd**-2), "beta": hp.Fixed(NOISE**-2)}
-    return hp.build_problem(*linear_data(ROWS, 3, NOISE), hidden=0, standardize=False, **known)
+    alpha, beta = hp.Fixed(prior_sd**-2), hp.Fixed(NOISE**-2)
+    return hp.build_problem(*linear_data(ROWS, 3, NOISE), hidden=0, standardize=False, alpha=alpha, beta=beta)
 
 
 def log_evidence(problem: Problem) -> float:

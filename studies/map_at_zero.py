@@ -36,7 +36,12 @@ def at_cutoff(cutoff: float, workers: Workers) -> dict[str, Any]:
 def read_weights(readings: Any, noise: Any, workers: Workers) -> dict[str, Any]:
     """One reading of each weight, as a linear model with orthogonal columns. The first weight is its bias."""
     design = hadamard(len(readings)) / noise
-    model = {"hidden": 0, "alpha": "loguniform:0.01,100", "beta": hp.Fixed(1 / len(readings)), "standardize": False}
+    model: dict[str, Any] = {
+        "hidden": 0,
+        "alpha": "loguniform:0.01,100",
+        "beta": hp.Fixed(1 / len(readings)),
+        "standardize": False,
+    }
     data = design[:, 1:], design @ readings
     problem, four = hp.build_problem(*data, **model), [-1, 0, 1, 2]
     fits = rough_fits(problem, 1, workers)
@@ -56,7 +61,13 @@ def read_weights(readings: Any, noise: Any, workers: Workers) -> dict[str, Any]:
 
 def run(workers: Workers, kept: Checkpoints) -> Findings:
     workers = workers.alone()  # Its many small fits are not worth announcing.
-    flat = {"hidden": 4, "method": "exact", "alpha": "flat", "beta": hp.Fixed(20.0), "seed": workers.seed}
+    flat: dict[str, Any] = {
+        "hidden": 4,
+        "method": "exact",
+        "alpha": "flat",
+        "beta": hp.Fixed(20.0),
+        "seed": workers.seed,
+    }
     maps = [
         hp.fit(*hp.datasets.sine(rows, seed), **flat).summary["approximations"]["exact"]["global_map"]
         for seed, rows in enumerate((10, 20, 40, 80, 160))

@@ -1,5 +1,7 @@
 """How do the two answers trade the weights' penalty against the fit?"""
 
+from typing import Any
+
 import numpy as np
 
 import hyperprior as hp
@@ -44,7 +46,8 @@ def run(workers: Workers, kept: Checkpoints) -> Findings:
     apart = any(abs(each["exact"] - each["evidence"]) > 3 * each["se"] for each in (in_n, in_m))
     tests, ratios = (np.array([fit[key] for fit in wider + longer]) for key in ("sign_test", "stationarity_ratio"))
 
-    data, flat = linear_data(30, 3, 0.5), {"hidden": 0, "alpha": "flat", "beta": "flat"}
+    data = linear_data(30, 3, 0.5)
+    flat: dict[str, Any] = {"hidden": 0, "alpha": "flat", "beta": "flat"}
     problem = hp.build_problem(*data, **flat)
     mode = hp.fit(*data, method="exact", **flat).approximations["exact"]
     shared = hp.conditions.stationarity_ratio(problem, mode).item()

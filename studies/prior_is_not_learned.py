@@ -1,5 +1,7 @@
 """Does the evidence let the data choose the prior?"""
 
+from typing import Any
+
 import numpy as np
 from scipy import stats
 
@@ -31,7 +33,12 @@ def run(workers: Workers, kept: Checkpoints) -> Findings:
     shown = np.flatnonzero(np.abs(GRID - 2) < 6)[::5]
     cases, prior_lines, posterior_lines = [], [Line("true prior", GRID[shown], true[shown], "k-")], []
     for reading in READINGS:
-        model = {"hidden": 0, "alpha": HYPERPRIOR, "beta": hp.Fixed(NOISE**-2 / 2), "standardize": False}
+        model: dict[str, Any] = {
+            "hidden": 0,
+            "alpha": HYPERPRIOR,
+            "beta": hp.Fixed(NOISE**-2 / 2),
+            "standardize": False,
+        }
         alpha = hp.fit([0.0, 0.0], [reading] * 2, **model).approximations["evidence"].alpha[0]
         fitted, likelihood = stats.norm.pdf(GRID, 0, alpha**-0.5), stats.norm.pdf(GRID, reading, NOISE)
         exact, approximate = normalised(true * likelihood), normalised(fitted * likelihood)

@@ -9,7 +9,7 @@ import numpy as np
 from hyperprior.inference.compilation import compile_sampling
 from hyperprior.inference.diagnosis.signs import track_record
 from hyperprior.inference.names import QUESTIONS
-from hyperprior.inference.summary import plain
+from hyperprior.inference.plain import plain
 from hyperprior.inference.sweep import sweep
 from hyperprior.inference.workers import Workers
 from hyperprior.jobs.pipeline import Pipeline
@@ -39,9 +39,8 @@ def check_one(rows: int, width: int, noise: float, index: int, seed: int) -> dic
     options, workers = Options(hidden=width, max_draws=MAX_DRAWS, seed=seed, **CLASSIC), Workers(seed, cores=1)
     data = smooth_data(rows, 1 + index % 2, noise, workers.rng("data"))
     pipeline = Pipeline("check", define(load_table(*data, options), options), options, workers, Checkpoints())
-    for stage in (pipeline.sample, pipeline.weigh, pipeline.approximate, pipeline.diagnose):
-        stage()
-    reference, found = pipeline.run.summary["reference"], pipeline.run.summary["approximations"]
+    run = pipeline.diagnose(pipeline.approximate(pipeline.weigh(pipeline.sample(pipeline.start))))
+    reference, found = run.summary["reference"], run.summary["approximations"]
     return plain(
         {
             "cell": {"rows": rows, "width": width, "noise": noise},

@@ -7,10 +7,10 @@ import numpy as np
 from hyperprior.inference.compilation import compile_sampling
 from hyperprior.inference.diagnosis.calibration import quantity_names, run_trial
 from hyperprior.inference.names import METHODS
+from hyperprior.inference.plain import plain
 from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.posterior.statistics import arviz
 from hyperprior.inference.sampling.attempt import Budget
-from hyperprior.inference.summary import plain
 from hyperprior.inference.sweep import sweep
 from hyperprior.inference.workers import Workers
 from hyperprior.options import Options
@@ -52,7 +52,7 @@ def run_calibration(definition: Definition, options: Options, workers: Workers, 
         if ranks := [trial["ranks"][method] for trial in trials if method in trial["ranks"]]:
             methods[method] = judge_ranks(dict(zip(names, np.transpose(ranks), strict=True)))
     found = {"simulations": len(jobs), "certified": sum(trial["certified"] for trial in trials), "methods": methods}
-    return Calibration(plain(preamble("calibrate", definition, options) | {"calibration": found}))
+    return Calibration(plain(preamble("calibrate", definition, options)) | {"calibration": plain(found)})
 
 
 def judge_ranks(ranks: dict[str, Any]) -> dict[str, Any]:

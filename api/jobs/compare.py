@@ -13,10 +13,11 @@ import numpy as np
 import pandas as pd
 
 from hyperprior.inference.compilation import compile_sampling
+from hyperprior.inference.plain import Summary, plain
+from hyperprior.inference.records.run import Header, read_record
 from hyperprior.inference.run import Run
-from hyperprior.inference.selection.model_terms import model_terms
+from hyperprior.inference.selection.model_terms import ModelTerms, model_terms
 from hyperprior.inference.selection.standings import rank
-from hyperprior.inference.summary import plain
 from hyperprior.inference.sweep import Store, sweep
 from hyperprior.inference.workers import Workers, available_cores
 from hyperprior.jobs.cost import Cost, of_job
@@ -27,7 +28,6 @@ from hyperprior.options import VARIED, Options, read_options
 from hyperprior.runs import storage
 from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.runs.prediction import predict
-from hyperprior.runs.record import versions
 from hyperprior.runs.result import Result
 from hyperprior.runs.saved import SummaryOnly
 from hyperprior.tables.define import Definition, choose_columns, define, load_table
@@ -40,7 +40,7 @@ _MEASURED = 99  # More stages than any pipeline has.
 class Comparison(SummaryOnly):
     """Several models of the same data, ranked. `results` holds each one's own run, in the order given."""
 
-    def __init__(self, summary: dict[str, Any], results: list[Result]) -> None:
+    def __init__(self, summary: Summary, results: list[Result]) -> None:
         super().__init__(summary)
         self.results = results
 
@@ -125,8 +125,8 @@ def check_comparable(runs: Sequence[Run], checked: bool) -> None:
             raise InputError(
                 f"Runs 1 and {number} were fitted to different data, so their evidences cannot be compared."
             )
-        has_laplace = run.summary["approximations"].get("evidence", {}).get("log_evidence")
-        if not has_laplace or (checked and "log_evidence" not in run.summary.get("reference", {})):
+        mackay, reference = run.record.approximations.get("evidence"), run.record.reference
+        if not (mackay and mackay.log_evidence) or (checked and not (reference and reference.log_evidence)):
             raise InputError(f"Run {number} has no log evidence. Make it with `check`; with --fast, `fit` will do.")
 
 
@@ -155,7 +155,7 @@ def _positive(name: str, given: Any) -> Floats:
 
 
 def run_comparison(
-    models: Sequence[Candidate | Run], options: Options, header: dict[str, Any], workers: Workers, kept: Checkpoints
+    models: Sequence[Candidate | Run], options: Options, header: Header, workers: Workers, kept: Checkpoints
 ) -> Comparison:
     """Fit each model that is not yet a run, measure them all, and rank them."""
     checked = not options.fast
@@ -171,55 +171,53 @@ def run_comparison(
         model = named[name]
         return (model.definition if isinstance(model, Candidate) else model).problem.network.n_weights
 
-    def find(name: str) -> Run | None:
-        found = kept.find(name)
-        return found[0] if found and found[1] == _MEASURED else None
+    def find(name: str) -> tuple[Run, ModelTerms] | None:
+        found, terms = kept.find(name), kept.values.find(name)
+        return (found[0], read_record(terms, ModelTerms)) if found and terms else None
+
+    def keep(name: str, measured: tuple[Run, ModelTerms]) -> None:
+        kept.keep(name, measured[0], _MEASURED)
+        kept.values.keep(name, plain(measured[1]))
 
     jobs = {name: (named[name], checked, own, stages, name) for name in sorted(named, key=size, reverse=True)}
-    store = Store(find, lambda name, run: kept.keep(name, run, _MEASURED))
-    finished = sweep(f"Fitting {len(models)} models", _measure, jobs, store, workers, in_threads=True)
-    runs = [finished[name] for name in named]
+    finished = sweep(f"Fitting {len(models)} models", _measure, jobs, Store(find, keep), workers, in_threads=True)
+    runs, terms = zip(*(finished[name] for name in named), strict=True)
 
     first, precision = runs[0], data_precision(options, runs[0].data.y)
-    described = [
-        {"name": name, **run.summary["model"], **run.summary.pop("terms")}
-        for name, run in zip(_names(runs), runs, strict=True)
-    ]
-    summary = {
-        "format": storage.FORMAT,
-        "job": "compare",
-        **header,
+    log_cell = len(first.data.y) * np.log(precision).sum()
+    standings = plain(rank(terms, prior_probabilities(options, len(runs)), log_cell, checked))
+    described = zip(_names(runs), runs, standings["models"], strict=True)
+    about = {
         "checked": checked,
         **{key: first.summary[key] for key in ("data", "rows_used", "rows_dropped")},
-        "notes": list(dict.fromkeys(note for run in runs for note in run.summary.get("notes", ()))),
+        "notes": list(dict.fromkeys(note for run in runs for note in run.record.notes or ())),
         "targets": first.data.targets,
         "precision": dict(zip(first.data.targets, precision, strict=True)),
-        **rank(
-            described, prior_probabilities(options, len(runs)), len(first.data.y) * np.log(precision).sum(), checked
-        ),
-        "versions": versions(),
+        "models": [{"name": name, **run.summary["model"], **standing} for name, run, standing in described],
     }
-    return Comparison(plain(summary), [Result(run) for run in runs])
+    return Comparison(plain(header) | standings | plain(about), [Result(run) for run in runs])
 
 
-def _measure(model: Candidate | Run, checked: bool, workers: Workers, kept: Checkpoints, name: str) -> Run:
+def _measure(
+    model: Candidate | Run, checked: bool, workers: Workers, kept: Checkpoints, name: str
+) -> tuple[Run, ModelTerms]:
     if isinstance(model, Candidate):
         fitting = replace(workers, seed=model.options.seed)
         model = Pipeline("check" if checked else "fit", model.definition, model.options, fitting, kept, name).finish()
-    return replace(model, summary=model.summary | {"terms": plain(model_terms(model, checked, workers))})
+    return model, model_terms(model, checked, workers)
 
 
 def _names(runs: Sequence[Run]) -> list[str]:
     """A number, the widths, and whatever else differs between the models."""
     parts = [
         {
-            "hidden": "hidden " + ",".join(map(str, model["hidden"])) if model["hidden"] else "linear",
-            "groups": {"single": "one α", "layer": "α by layer", "ard": "ARD"}[model["groups"]],
-            "alpha": f"α {model['alpha']}",
-            "beta": f"β {model['beta']}",
-            "inputs": "inputs " + ",".join(model["used"]),
+            "hidden": "hidden " + ",".join(map(str, model.hidden)) if model.hidden else "linear",
+            "groups": {"single": "one α", "layer": "α by layer", "ard": "ARD"}[model.groups],
+            "alpha": f"α {model.alpha}",
+            "beta": f"β {model.beta}",
+            "inputs": "inputs " + ",".join(model.used),
         }
-        for model in (run.summary["model"] for run in runs)
+        for model in (run.record.model for run in runs)
     ]
     keys = [key for key in parts[0] if key == "hidden" or len({part[key] for part in parts}) > 1]
     return [f"{number}: " + ", ".join(part[key] for key in keys) for number, part in enumerate(parts, start=1)]

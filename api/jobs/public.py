@@ -12,6 +12,8 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from hyperprior import options as job_arguments
+from hyperprior.inference.plain import plain
 from hyperprior.inference.run import Run
 from hyperprior.inference.workers import Workers
 from hyperprior.jobs import compare as comparison, cost, limits, validate as validation
@@ -22,12 +24,12 @@ from hyperprior.jobs.pytensor_cache import provide_pytensor_cache
 from hyperprior.jobs.study import Study, run_study
 from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.models.problem import Problem
-from hyperprior.options import STUDIES, Options, read_options
+from hyperprior.options import STUDIES, Options, read_options, takes
 from hyperprior.reports.terminal import progress_display, understood
 from hyperprior.runs import claims, storage
 from hyperprior.runs.checkpoints import Checkpoints, fingerprint
 from hyperprior.runs.prediction import UNCERTIFIED
-from hyperprior.runs.record import command, path_or, preamble, versions
+from hyperprior.runs.record import command, header, path_or, preamble
 from hyperprior.runs.result import Result
 from hyperprior.runs.saved import Saved
 from hyperprior.tables.define import Definition, define, load_table
@@ -49,26 +51,31 @@ class _Plan:
     models: int = 0  # In a comparison.
 
 
+@takes(job_arguments.Check)
 def check(X: Any, y: Any = None, **options: Any) -> Result:
     """Sample the true posterior, fit both approximations, judge them against it, and say why they fail."""
     return _perform("check", X, y, **options)
 
 
+@takes(job_arguments.Sample)
 def sample(X: Any, y: Any = None, **options: Any) -> Result:
     """Sample the true posterior."""
     return _perform("sample", X, y, **options)
 
 
+@takes(job_arguments.Fit)
 def fit(X: Any, y: Any = None, **options: Any) -> Result:
     """Fit one approximation without MCMC, and so unchecked: `method` is "evidence" or "exact"."""
     return _perform("fit", X, y, **options)
 
 
+@takes(job_arguments.Calibrate)
 def calibrate(X: Any = "sine", y: Any = None, **options: Any) -> Calibration:
     """Test every method on targets simulated from the prior, at the inputs of a table."""
     return _perform("calibrate", X, y, **options)
 
 
+@takes(job_arguments.Compare)
 def compare(
     X: Any,
     y: Any = None,
@@ -100,20 +107,21 @@ def compare(
         _tell(note for model in models for note in model.definition.notes)
         arguments, headline = (
             [path_or(X, "DATA.csv")],
-            understood(preamble("fit", models[0].definition, options), net=False),
+            understood(plain(preamble("fit", models[0].definition, options)), net=False),
         )
         varied["target"] = list(data[0].targets)
     comparison.prior_probabilities(options, len(models))
     comparison.data_precision(options, data[0].y)
-    header = {"command": command("compare", arguments, options, varied), "seed": options.seed}
+    heading = header("compare", arguments, options, varied)
 
     def work(workers: Workers, kept: Checkpoints) -> Comparison:
-        return comparison.run_comparison(models, options, header, workers, kept)
+        return comparison.run_comparison(models, options, heading, workers, kept)
 
-    plan = _Plan(fingerprint([header, identity, versions()], data), headline, sum(costs, cost.Cost()), len(models))
+    plan = _Plan(fingerprint([plain(heading), identity], data), headline, sum(costs, cost.Cost()), len(models))
     return _carry_out(work, plan, options, out, force, progress)
 
 
+@takes(job_arguments.Validate)
 def validate(
     run: Folder | Result, predictions: Any, *, out: Destination = None, force: bool = False, **keywords: Any
 ) -> Result:
@@ -133,6 +141,7 @@ def validate(
     return judged
 
 
+@takes(job_arguments.Study)
 def study(
     name: str, *, out: Destination = None, force: bool = False, progress: bool | None = None, **keywords: Any
 ) -> Study:
@@ -142,9 +151,9 @@ def study(
         raise InputError(f"There is no study {name!r}. The studies are {', '.join(STUDIES)}.")
     if options.scheduler and name != "validity-map":
         raise InputError(f"{name} is a single short job. Only validity-map takes --scheduler.")
-    header = {"command": command("study", [name], options, {}), "seed": options.seed}
-    plan = _Plan(fingerprint([header, versions()], []), "", cost.of_study(name))
-    return _carry_out(partial(run_study, name, header), plan, options, out, force, progress)
+    heading = header("study", [name], options, {})
+    plan = _Plan(fingerprint(plain(heading), []), "", cost.of_study(name))
+    return _carry_out(partial(run_study, name, heading), plan, options, out, force, progress)
 
 
 def load(run: Folder) -> Any:
@@ -179,6 +188,7 @@ def report(run: Folder, out: Folder | None = None) -> Path:
         return load(run).report(Path(run, storage.REPORT))
 
 
+@takes(job_arguments.Model)
 def build_model(X: Any, y: Any = None, *, form: str = "plain", **options: Any) -> "pm.Model":
     """The posterior as a `pm.Model`.
 
@@ -186,7 +196,7 @@ def build_model(X: Any, y: Any = None, *, form: str = "plain", **options: Any) -
     out α and β, and "collapsed" the output layer.
     """
     provide_pytensor_cache()
-    from hyperprior.models.pymc_models import FORMS
+    from hyperprior.models.pymc.forms import FORMS
 
     if form not in FORMS:
         raise InputError(f"form must be one of {', '.join(FORMS)}, not {form!r}.")
@@ -196,6 +206,7 @@ def build_model(X: Any, y: Any = None, *, form: str = "plain", **options: Any) -
     return FORMS[form](definition.problem, definition.data)
 
 
+@takes(job_arguments.Table)
 def build_problem(X: Any, y: Any = None, **options: Any) -> Problem:
     """The net, hyperpriors and data in the model's units, for the functions of `closed_form`."""
     definition = _define(X, y, read_options("model", options))
@@ -221,7 +232,7 @@ def _perform(
     definition = _define(X, y, options)
     if job != "fit":
         definition.problem.require_proper()
-    description = preamble(job, definition, options)
+    description = plain(preamble(job, definition, options))
     _tell(definition.notes)
 
     def work(workers: Workers, kept: Checkpoints) -> Saved:

@@ -1,15 +1,13 @@
 """The `study` job and its result. The studies themselves are in `hyperprior.studies`."""
 
 from importlib import import_module
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from hyperprior.inference.summary import plain
+from hyperprior.inference.plain import plain
+from hyperprior.inference.records.run import Header
 from hyperprior.inference.workers import Workers
-from hyperprior.runs import storage
 from hyperprior.runs.checkpoints import Checkpoints
-from hyperprior.runs.record import versions
 from hyperprior.runs.saved import SummaryOnly
 
 
@@ -22,10 +20,9 @@ class Study(SummaryOnly):
         return render_study(self.summary)
 
 
-def run_study(name: str, header: dict[str, Any], workers: Workers, kept: Checkpoints) -> Study:
+def run_study(name: str, header: Header, workers: Workers, kept: Checkpoints) -> Study:
     module = import_module(f"hyperprior.studies.{name.replace('-', '_')}")
     workers.progress(f"Running {name}", None)
     with threadpool_limits(1):
         findings = module.run(workers, kept)
-    about = {"format": storage.FORMAT, "job": "study", "study": name, "title": module.__doc__}
-    return Study(about | header | plain(findings) | {"versions": versions()})
+    return Study(plain(header) | {"study": name, "title": module.__doc__} | plain(findings))

@@ -13,7 +13,6 @@ import pandas as pd
 import xarray as xr
 from threadpoolctl import threadpool_limits
 
-from hyperprior.inference import summary as summarise
 from hyperprior.inference.approximations.supplied import (
     LEAST_DRAWS,
     Tabulated,
@@ -25,6 +24,7 @@ from hyperprior.inference.diagnosis.scores import scores
 from hyperprior.inference.diagnosis.verdicts import TOLERANCES, Judge
 from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.posterior.probes import choose_probes
+from hyperprior.inference.records.method import MethodRecord
 from hyperprior.inference.run import Run
 from hyperprior.inference.workers import Workers
 from hyperprior.models.data import Data
@@ -48,9 +48,9 @@ def prepare(run: Run, predictions: Any, options: Options) -> Run:
     """The run with the outside approximation in place of its own, and not yet judged."""
     if run.draws is None:
         raise InputError("This run has no reference to judge against. Make one with `sample` or `check`.")
-    workers, data, probes = Workers(run.summary["seed"]), run.data, run.probes
+    workers, data, probes = Workers(run.record.seed), run.data, run.probes
     if options.test is not None:
-        data, notes = with_test(data, Encoding.of_model(run.summary["model"]), options)
+        data, notes = with_test(data, Encoding.of_model(run.record.model), options)
         for note in notes:
             warnings.warn(note, HyperpriorWarning, stacklevel=3)
         probes = choose_probes(run.problem.x, data.model_test_x, workers.rng("probes"))
@@ -63,18 +63,21 @@ def prepare(run: Run, predictions: Any, options: Options) -> Run:
 
 def judge(run: Run, command: str, options: Options) -> Run:
     assert run.draws is not None
-    reference, workers = run.summary["reference"], Workers(run.summary["seed"], options.cores)
-    entry: dict[str, Any] = {}
-    summary = {key: value for key, value in run.summary.items() if key not in ("sensitivity", "test", "relevance")}
+    workers, tolerances = Workers(run.record.seed, options.cores), TOLERANCES | read_tolerances(options.tolerance)
     with threadpool_limits(1):
-        tolerances = TOLERANCES | read_tolerances(options.tolerance)
         judged_by = Judge(run.draws, run.ensemble, run.probes, workers, tolerances)
-        summarise.add_verdicts(entry, judged_by, run.approximations[NAME], reference)
-        if found := scores(run.methods, run.data):
-            summary["test"] = found
-    commands = summary["command"].splitlines()[0] + "\n" + command
-    summary |= {"job": "validate", "command": commands, "approximations": {NAME: entry}, **entry}
-    return replace(run, summary=summarise.plain(summary))
+        yours = MethodRecord().judged(judged_by, run.approximations[NAME], None)
+        test = scores(run.methods, run.data) or None
+    return run.noting(
+        job="validate",
+        command=run.record.command.splitlines()[0] + "\n" + command,
+        approximations={NAME: yours},
+        verdicts=yours.verdicts,
+        measures=yours.measures,
+        test=test,
+        sensitivity=None,
+        relevance=None,
+    )
 
 
 def _opened(given: Any, options: Options) -> Any:
@@ -119,7 +122,7 @@ def _from_function(run: Run, predict: Callable[[pd.DataFrame], Any]) -> Tabulate
     data = run.data
     x = np.vstack([run.probes.among if data.model_test_x is None else data.model_test_x, run.probes.outside])
     x = x[np.isfinite(x).all(1)]
-    return _tabulated(data, x, predict(Encoding.of_model(run.summary["model"]).decode(data.x_scale.to_user(x))))
+    return _tabulated(data, x, predict(Encoding.of_model(run.record.model).decode(data.x_scale.to_user(x))))
 
 
 def _tabulated(data: Data, x: Floats, given: Any) -> Tabulated:

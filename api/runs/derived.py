@@ -12,7 +12,7 @@ from xarray.core import indexing
 
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.models.data import Data
-from hyperprior.models.kernels.precision import LOG_2PI
+from hyperprior.models.likelihood import log_normal
 from hyperprior.models.types import Floats
 
 SAMPLE = ("chain", "draw")
@@ -96,7 +96,7 @@ def _log_prior(draws: Draws) -> dict[str, Any]:
     """The density of each free variable of the plain PyMC model, given those above it."""
     problem = draws.problem
     alpha = draws.alpha[..., problem.network.group]
-    variables = {"w": ((*SAMPLE, "weight"), 0.5 * (np.log(alpha) - LOG_2PI - alpha * draws.w**2))}
+    variables = {"w": ((*SAMPLE, "weight"), log_normal(1, draws.w**2, alpha))}
     for name, dim, prior, h in (
         ("alpha", "group", problem.alpha, draws.alpha),
         ("beta", "target", problem.beta, draws.beta),

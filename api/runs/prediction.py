@@ -34,7 +34,7 @@ def predict(
         shares[shares > _NEGLIGIBLE],
     )
     methods, data = [_method(run, method) for run in runs], [run.data for run in runs]
-    encodings = [Encoding.of_model(run.summary["model"]) for run in runs]
+    encodings = [Encoding.of_model(run.record.model) for run in runs]
     needed = list(dict.fromkeys(name for encoding in encodings for name in encoding.used))
     rows = replace(encodings[0], used=needed).read(X, read_options("predict", reading))
     blocks = [encoding.encode(rows) for encoding in encodings]
@@ -74,12 +74,12 @@ def _far_outside(data: Data, x: Floats) -> list[str]:
 
 
 def _method(run: Run, name: str | None) -> Approximation:
-    methods, fitted = run.methods, run.summary["approximations"]
+    methods, fitted = run.methods, run.record.approximations
     name = name or next(iter(methods or fitted))
     if name in methods:
         return methods[name]
     if name in fitted:
-        raise InputError(fitted[name]["refusal"])
+        raise InputError(fitted[name].refusal)
     raise InputError(f"This run has no method {name!r}. It has: {', '.join(methods or fitted)}.")
 
 

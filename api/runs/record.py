@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from hyperprior.inference.records.run import Header, ModelRecord, RunRecord
 from hyperprior.options import Options, as_list, flag, options_of, spell_tolerances
 from hyperprior.runs.storage import FORMAT
 from hyperprior.tables.define import Definition
@@ -17,41 +18,44 @@ from hyperprior.tables.define import Definition
 _PACKAGES = ("hyperprior", "pymc", "pytensor", "arviz", "nutpie", "numba", "numpy", "scipy")
 
 
-def preamble(job: str, definition: Definition, options: Options) -> dict[str, Any]:
+def header(job: str, arguments: Sequence[str], options: Options, spelt: Mapping[str, Sequence[Any]]) -> Header:
+    line = command(job, arguments, options, spelt)
+    return Header(format=FORMAT, job=job, command=line, seed=options.seed, versions=_versions())
+
+
+def preamble(job: str, definition: Definition, options: Options) -> RunRecord:
+    """A run's record before anything is found."""
     data, problem = definition.data, definition.problem
     hidden = ",".join(map(str, problem.network.hidden)) or "0"
     # The model is spelt out, in case a default changes.
     spelt = {"target": data.targets, "hidden": [hidden], "alpha": [problem.alpha], "beta": [problem.beta]}
-    return {
-        "format": FORMAT,
-        "job": job,
-        "command": command(job, [definition.source or "DATA.csv"], options, spelt),
-        "data": definition.source,
-        "seed": options.seed,
-        "rows_used": len(data.y),
-        "rows_dropped": definition.rows_dropped,
-        "model": {
-            **vars(definition.encoding),
-            "left_out": definition.left_out,
-            "inputs": data.inputs,
-            "targets": data.targets,
-            "hidden": problem.network.hidden,
-            "groups": problem.network.groups,
-            "weights": problem.network.n_weights,
-            "alpha": str(problem.alpha),
-            "beta": str(problem.beta),
-            "standardize": bool(options.standardize),
-        },
-        "notes": definition.notes,
-        "far_values": [vars(each) for each in definition.far_values],
-        "lines": definition.lines,
-        "approximations": {},
-        "versions": versions(),
-    }
+    model = ModelRecord(
+        **vars(definition.encoding),
+        left_out=definition.left_out,
+        inputs=data.inputs,
+        targets=data.targets,
+        hidden=problem.network.hidden,
+        groups=problem.network.groups,
+        weights=problem.network.n_weights,
+        alpha=str(problem.alpha),
+        beta=str(problem.beta),
+        standardize=bool(options.standardize),
+    )
+    return RunRecord(
+        **vars(header(job, [definition.source or "DATA.csv"], options, spelt)),
+        data=definition.source,
+        rows_used=len(data.y),
+        rows_dropped=definition.rows_dropped,
+        model=model,
+        notes=definition.notes,
+        far_values=definition.far_values,
+        lines=definition.lines,
+        approximations={},
+    )
 
 
 @cache
-def versions() -> dict[str, str]:
+def _versions() -> dict[str, str]:
     return {"python": python_version(), **{name: version(name) for name in _PACKAGES}}
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from hyperprior.inference.plain import Summary
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.run import Run
 from hyperprior.models.errors import InputError
@@ -28,7 +29,7 @@ class Result(Saved):
         return cls(from_tree(tree))
 
     @property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         return self._run.summary
 
     @cached_property

@@ -4,8 +4,8 @@ import sys
 from abc import ABC, abstractmethod
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
+from hyperprior.inference.plain import Summary
 from hyperprior.models.errors import InputError
 from hyperprior.reports import terminal
 from hyperprior.runs import ownership, storage
@@ -18,7 +18,7 @@ class Saved(ABC):
 
     @property
     @abstractmethod
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         """What `summary.json` holds."""
 
     @abstractmethod
@@ -61,11 +61,11 @@ class Saved(ABC):
 class SummaryOnly(Saved):
     """A result whose summary holds all of it."""
 
-    def __init__(self, summary: dict[str, Any]) -> None:
+    def __init__(self, summary: Summary) -> None:
         self._summary = summary
 
     @property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         return self._summary
 
     def _write_numbers(self, folder: Path) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 
 import xarray as xr
 
+from hyperprior.inference.plain import Summary
 from hyperprior.models.errors import InputError
 
 FORMAT = 1
@@ -51,7 +52,7 @@ def as_netcdf(tree: xr.DataTree) -> bytes:
     return buffer.getvalue()
 
 
-def write_run(folder: Path, tree: xr.DataTree | None, summary: dict[str, Any]) -> None:
+def write_run(folder: Path, tree: xr.DataTree | None, summary: Summary) -> None:
     """Fill a new folder. `Claim.replace_run` puts it in place."""
     folder.mkdir(parents=True, exist_ok=True)
     if tree is not None:

@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from hyperprior.inference.approximations.repairs import GaussianMixture
+from hyperprior.inference.approximations.linearised import GaussianMixture
 from hyperprior.inference.approximations.supplied import Tabulated
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.ensemble import Ensemble
 from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.posterior.probes import Probes
+from hyperprior.inference.records.run import RunRecord, read_record
 from hyperprior.inference.run import Run
 from hyperprior.models.data import Data, Scale
 from hyperprior.models.hyperpriors import as_hyperprior
@@ -78,7 +79,7 @@ def to_idata(run: Run) -> xr.DataTree:
     """The tree with every group that follows from the draws."""
     tree = to_tree(run, derived=False)
     if run.draws:
-        for name, variables in derived_groups(run.draws, run.data, run.summary["seed"]).items():
+        for name, variables in derived_groups(run.draws, run.data, run.record.seed).items():
             tree[name] = _labelled(variables, run)
     return _flagged(tree, run)
 
@@ -115,8 +116,8 @@ def _labelled(variables: dict[str, Any], run: Run) -> xr.Dataset:
 
 
 def from_tree(tree: xr.DataTree) -> Run:
-    summary = json.loads(tree.attrs["summary"])
-    model = summary["model"]
+    record = read_record(json.loads(tree.attrs["summary"]), RunRecord)
+    model = record.model
 
     def read(path: str) -> Any:
         group, name = path.split("/")
@@ -125,12 +126,12 @@ def from_tree(tree: xr.DataTree) -> Run:
     def precisions(group: str) -> Any:
         return np.concatenate([read(f"{group}/alpha"), read(f"{group}/beta")], axis=-1)
 
-    network = Network(tuple(model["inputs"]), tuple(model["hidden"]), tuple(model["targets"]), model["groups"])
+    network = Network(model.inputs, model.hidden, model.targets, model.groups)
     x_scale, y_scale = (Scale(read(f"constant_data/{v}_centre"), read(f"constant_data/{v}_spread")) for v in "xy")
     x, y = read("constant_data/x"), read("observed_data/y")
     test = read("predictions_constant_data/x"), read("predictions_constant_data/y")
     data = Data(network.inputs, network.targets, x, y, x_scale, y_scale, *test)
-    priors = as_hyperprior(model["alpha"]), as_hyperprior(model["beta"])
+    priors = as_hyperprior(model.alpha), as_hyperprior(model.beta)
     problem = Problem(network, x_scale.to_model(x), y_scale.to_model(y), *priors)
     draws = None
     if "posterior" in tree:
@@ -147,12 +148,12 @@ def from_tree(tree: xr.DataTree) -> Run:
             return GaussianMixture(problem, w, h, read(f"{name}/share"))
         return Draws(problem, w, h, {})
 
-    methods = {name: method(name) for name in summary["approximations"] if name in tree}
+    methods = {name: method(name) for name in record.approximations if name in tree}
     ensemble = None
-    if draws and not summary["reference"]["certified"]:
-        ensemble = Ensemble.of(draws, summary["reference"].get("complete", False))
+    if draws and record.reference and not record.reference.certified:
+        ensemble = Ensemble.of(draws, bool(record.reference.complete))
         if names := list(takewhile(tree.__contains__, (f"region_{k}" for k in count()))):
             regions = tuple(Draws(problem, read(f"{name}/w"), precisions(name), {}) for name in names)
             low, high = np.transpose([read(f"{name}/log_weight") for name in names])
             ensemble = Ensemble(regions, low, high, ensemble.complete)
-    return Run(data, problem, Probes(read("probes/among"), read("probes/outside")), draws, methods, summary, ensemble)
+    return Run(data, problem, Probes(read("probes/among"), read("probes/outside")), draws, methods, record, ensemble)

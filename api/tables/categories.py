@@ -12,7 +12,7 @@ from scipy.special import fdtrc
 from hyperprior.models.errors import InputError
 from hyperprior.models.types import Floats
 from hyperprior.tables.columns import TRUTH
-from hyperprior.tables.numerals import number, spelt
+from hyperprior.tables.files.numerals import number, spelt
 from hyperprior.tables.table import Column, Mask
 
 _EXACT_DIGITS = 15

@@ -7,8 +7,8 @@ import numpy as np
 
 from hyperprior.models.types import Floats
 from hyperprior.options import Options, as_list
-from hyperprior.tables.cells import Cell, is_absent
-from hyperprior.tables.numerals import Numerals, number, read_numerals
+from hyperprior.tables.files.cells import Cell, is_absent
+from hyperprior.tables.files.numerals import Numerals, number, read_numerals
 from hyperprior.tables.table import Column
 
 TRUTH = {"false": 0.0, "true": 1.0}

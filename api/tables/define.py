@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hyperprior.models.data import Data, Scale
+from hyperprior.models.data import Data, FarValues, Scale
 from hyperprior.models.datasets import BUILT_IN
 from hyperprior.models.defaults import default_hyperpriors
 from hyperprior.models.errors import InputError
@@ -20,10 +20,10 @@ from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 from hyperprior.options import DEFAULT_HIDDEN, Options, as_list
 from hyperprior.tables.categories import levels_of
-from hyperprior.tables.cells import spans
 from hyperprior.tables.encoding import Encoding
+from hyperprior.tables.files.cells import spans
 from hyperprior.tables.request import Request
-from hyperprior.tables.screening import FarValues, far_values, is_constant, is_headed_as_identifier, summary_rows
+from hyperprior.tables.screening import far_values, is_constant, is_headed_as_identifier, summary_rows
 from hyperprior.tables.selection import (
     CONSTANT,
     NOT_CHOSEN,

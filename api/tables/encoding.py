@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hyperprior.inference.records.run import ModelRecord
 from hyperprior.models.errors import InputError
 from hyperprior.models.types import Floats
 from hyperprior.options import Options, as_list
@@ -27,8 +28,8 @@ class Encoding:
     missing: Sequence[str] = ()  # The user's own words for a missing value.
 
     @classmethod
-    def of_model(cls, model: dict[str, Any]) -> "Encoding":
-        return cls(model["columns"], model["used"], model["categories"], model.get("missing", ()))
+    def of_model(cls, model: ModelRecord) -> "Encoding":
+        return cls(model.columns, model.used, model.categories, model.missing or ())
 
     def inputs_of(self, column: str) -> list[str]:
         """A number is one input. Two categories make one indicator, and more make one each."""

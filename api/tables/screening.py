@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hyperprior.models.data import FarValues
 from hyperprior.models.types import Floats
+from hyperprior.tables.files.numerals import spelt
 from hyperprior.tables.kinds import disguise, is_text
-from hyperprior.tables.numerals import spelt
 from hyperprior.tables.table import Column, Mask, Table
 
 _TOTAL = re.compile(r"(?i)(grand |sub-? ?)?(totals?|sum|summe|gesamt|totale|totaal|合计|合計)\W*")
@@ -24,14 +24,6 @@ _COUNTER_HEADING = re.compile(
 )
 _STAND_IN = re.compile(r"-?9{2,}(\.9+|\.25)?|-3276[78]|-8{3,}|-7{3,}")
 _FAR = 10  # Ranges of all the other values.
-
-
-@dataclass(frozen=True)
-class FarValues:
-    column: str
-    values: list[float]
-    rows: int
-    sentence: str
 
 
 def summary_rows(table: Table, unlabelled_too: bool) -> Mask:

@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 from hyperprior.models.errors import InputError
-from hyperprior.tables.cells import Cell
 from hyperprior.tables.columns import of_cells, of_numbers
-from hyperprior.tables.layout import find_layout
+from hyperprior.tables.files.cells import Cell
+from hyperprior.tables.files.layout import find_layout
 from hyperprior.tables.names import match_name
 from hyperprior.tables.request import Request
 from hyperprior.tables.table import Column, Table
@@ -67,11 +67,11 @@ def _of_file(path: Path, stem: str, request: Request) -> Table:
     if path.suffix.lower() in (".parquet", ".pq"):
         return _of_parquet(path, stem, request)
     if path.suffix.lower() in _WORKBOOKS:
-        from hyperprior.tables.workbooks import read_workbook
+        from hyperprior.tables.files.workbooks import read_workbook
 
         grid = read_workbook(path, request)
     else:
-        from hyperprior.tables.text import read_text
+        from hyperprior.tables.files.text import read_text
 
         grid = read_text(path, request)
     layout = find_layout(grid, path, request)

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from hyperprior.models.errors import InputError
 from hyperprior.models.types import Floats
-from hyperprior.tables.cells import SPREADSHEET_ERROR, spans
+from hyperprior.tables.files.cells import SPREADSHEET_ERROR, spans
+from hyperprior.tables.files.numerals import spelt
 from hyperprior.tables.names import match_name
-from hyperprior.tables.numerals import spelt
 
 type Mask = NDArray[np.bool_]
 

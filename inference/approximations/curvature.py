@@ -7,13 +7,13 @@ from scipy import linalg
 
 from hyperprior.inference.approximations.laplace import Laplace
 from hyperprior.models.kernels import net as kernels
-from hyperprior.models.kernels.precision import LOG_2PI
+from hyperprior.models.likelihood import log_normal
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 
 class Expansion:
-    """The energy E(w) = ½ Σ α w² + ½ Σ β χ² and its derivatives at `w`, for any h."""
+    """The objective E(w) = ½ Σ α w² + ½ Σ β χ² and its derivatives at `w`, for any h."""
 
     def __init__(self, problem: Problem, w: Floats, net: kernels.Net | None = None) -> None:
         self.problem, self.w = problem, w
@@ -31,7 +31,7 @@ class Expansion:
         """The α of each weight, and the β of each target."""
         return h[self.problem.network.group], h[self.problem.n_groups :]
 
-    def energy(self, h: Floats) -> float:
+    def objective(self, h: Floats) -> float:
         return 0.5 * float(h @ self.squares)
 
     @cached_property
@@ -53,7 +53,7 @@ class Expansion:
         """log P(D | h) for the net linearised here: ½ Σ count log(h/2π) − E + ½ ∇EᵀM⁻¹∇E − ½ log det(M/2π)."""
         factor = self.cholesky(h, "gauss-newton")
         gain = linalg.solve_triangular(factor, self.descent(h), lower=True)
-        peak = 0.5 * self.problem.counts @ (np.log(h) - LOG_2PI) - self.energy(h) + 0.5 * gain @ gain
+        peak = log_normal(self.problem.counts, self.squares, h).sum() + 0.5 * gain @ gain
         return Laplace(self.w, peak, factor).log_integral
 
     def descent(self, h: Floats) -> Floats:
@@ -70,8 +70,8 @@ class Expansion:
         if not self.problem.network.hidden:
             return self._gauss_newton
         alone = np.eye(len(self.residuals))[:, :, None] * self.residuals
-        bending = np.array([kernels.bending(self._net, self.w, cotangent) for cotangent in alone])
-        return self._gauss_newton - 0.5 * (bending + bending.transpose(0, 2, 1))
+        residual_curvature = np.array([kernels.residual_curvature(self._net, self.w, cotangent) for cotangent in alone])
+        return self._gauss_newton - 0.5 * (residual_curvature + residual_curvature.transpose(0, 2, 1))
 
     def data_curvature(self, curvature: str) -> Floats:
         """The curvature of χ²/2 for each target: JᵀJ, or the exact Hessian."""

@@ -13,7 +13,7 @@ from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.workers import Workers
 from hyperprior.models.errors import InputError
 from hyperprior.models.hyperpriors import LARGEST_PRECISION
-from hyperprior.models.kernels.precision import LOG_2PI
+from hyperprior.models.likelihood import log_normal
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -136,23 +136,20 @@ def _describe(optimum: Optimum, curvature: str) -> EvidenceFit:
     root = covariance_root(factor)
     counts = effective_counts(at, h, root, curvature)
 
-    def log_normal(count: Floats) -> Floats:
-        return 0.5 * (count * (np.log(h) - LOG_2PI) - h * at.squares)
-
     # Near h′ the evidence varies as h^(count/2) e^(−h squares/2): that is what the updates maximise. Its
     # integral under the hyperprior is a Gaussian of variance 2/count in log h, and also respects any bounds.
     integrated = [
         prior.log_marginal(count, max(squares, 1e-200))
         for prior, count, squares in zip(problem.priors, counts, at.squares, strict=True)
     ]
-    groups, terms = problem.n_groups, log_normal(problem.counts)
+    groups, terms = problem.n_groups, log_normal(problem.counts, at.squares, h)
     return EvidenceFit(
         Gaussian(problem.network, at.w, root, h),
         counts=counts,
         converged=optimum.converged,
         best_fit=float(terms[groups:].sum()),
         occam=Laplace(at.w, terms[:groups].sum(), factor).log_integral,
-        hyperparameters=float((integrated - log_normal(counts)).sum()),
+        hyperparameters=float((integrated - log_normal(counts, at.squares, h)).sum()),
         symmetry=log_copies(problem.network, at.w, at.split(h)[0]),
     )
 

@@ -19,7 +19,7 @@ from hyperprior.models.types import Floats
 
 
 @dataclass(frozen=True, eq=False)
-class Mode:
+class LocalMaximum:
     """A local maximum of p(w | D), of one of three kinds.
 
     "zero" is the spike at w ≈ 0, and "interpolation" the one at χ² ≈ 0: there a precision is held only by the
@@ -33,7 +33,7 @@ class Mode:
 
 @dataclass(frozen=True, eq=False)
 class ExactFit:
-    modes: dict[str, Mode]  # The best of each kind that was found.
+    modes: dict[str, LocalMaximum]  # The best of each kind that was found.
     gaussian: Gaussian | None
     curvature: str | None
 
@@ -46,7 +46,7 @@ def fit_exact(problem: Problem, fits: list[EvidenceFit], curvature: str, workers
     """Climb the closed form from each evidence fit and from both spikes."""
     workers.progress("Finding the modes of the closed form", None)
     best, groups = fits[0].gaussian, problem.n_groups
-    ceiling = problem.conditional_means(np.zeros(len(problem.priors)))
+    ceiling = problem.conjugacy.conditional_means(np.zeros(len(problem.priors)))
     starts = [fit.start for fit in fits]
     origin = Expansion(problem, 0 * best.w)
     starts.append(Start(origin.w, _conditional_means(origin, best.h)))
@@ -74,10 +74,10 @@ def ascend(problem: Problem, start: Start, workers: Workers) -> Optimum:
 
 
 def _conditional_means(at: Expansion, h: Floats) -> Floats:
-    return np.minimum(at.problem.conditional_means(at.squares), LARGEST_PRECISION)
+    return np.minimum(at.problem.conjugacy.conditional_means(at.squares), LARGEST_PRECISION)
 
 
-def _classify(optimum: Optimum, ceiling: Floats, evidence_beta: Floats) -> Mode:
+def _classify(optimum: Optimum, ceiling: Floats, evidence_beta: Floats) -> LocalMaximum:
     """`ceiling` is E[h | W = 0, χ² = 0], the most that the hyperpriors allow."""
     at, h, problem = optimum.at, optimum.h, optimum.at.problem
     groups = problem.n_groups
@@ -85,25 +85,25 @@ def _classify(optimum: Optimum, ceiling: Floats, evidence_beta: Floats) -> Mode:
     vanished = at.squares[groups:] < 1e-24 * (problem.y**2).sum(0)  # Residuals stop at rounding error.
     held[groups:] |= vanished
     unbounded = held & (ceiling == np.inf)
-    log_density = np.inf if unbounded.any() else float(problem.log_marginals(at.squares).sum())
+    log_density = np.inf if unbounded.any() else float(problem.conjugacy.log_marginals(at.squares).sum())
     shrunk = ((problem.y - at.residuals.T) ** 2).sum() <= 0.25 * (problem.y**2).sum()
     if unbounded[:groups].any() or (held[:groups].all() and shrunk and not problem.alpha.fixed):
-        return Mode("zero", optimum, log_density)
+        return LocalMaximum("zero", optimum, log_density)
     if unbounded.any() or (held[groups:] & (h[groups:] > 100 * evidence_beta)).any():
-        return Mode("interpolation", optimum, log_density)
-    return Mode("interior", optimum, log_density)
+        return LocalMaximum("interpolation", optimum, log_density)
+    return LocalMaximum("interior", optimum, log_density)
 
 
 def _gaussian_at(optimum: Optimum, curvature: str) -> Gaussian:
     """The closed form's curvature is M − Σ Var(h | w) ggᵀ, with g the gradient of W/2 or χ²/2 for that h."""
     at, h, problem = optimum.at, optimum.h, optimum.at.problem
     root = covariance_root(at.cholesky(h, curvature))
-    whitened = root @ at.slopes * np.sqrt(problem.conditional_variances(at.squares))
+    whitened = root @ at.slopes * np.sqrt(problem.conjugacy.conditional_variances(at.squares))
     correction = np.linalg.cholesky(np.eye(len(at.w)) - whitened @ whitened.T)
     return Gaussian(problem.network, at.w, covariance_root(correction) @ root, h)
 
 
-def mass_near(mode: Mode, draws: Draws) -> Estimate:
+def mass_near(mode: LocalMaximum, draws: Draws) -> Estimate:
     """The share of draws that fit the same function as a mode, to within its own Gaussian's reach.
 
     Unlike a distance between weights, that is the same for every relabelled copy.
@@ -134,7 +134,7 @@ def check_closed_form(draws: Draws) -> list[Implied]:
     """
     problem, checks = draws.problem, []
     limit = float(stdtrit(BATCHES - 1, 1 - 0.0005 / len(problem.priors)))  # One false alarm in 1,000 runs.
-    log_means = problem.conditional_log_means(draws.squares)
+    log_means = problem.conjugacy.conditional_log_means(draws.squares)
     for j in problem.free:
         sampled, implied = np.log(draws.precisions[..., j]), log_means[..., j]
         gap = posterior_mean(sampled - implied)

@@ -69,11 +69,11 @@ def _descend(at: Expansion, h: Floats, damping: float, schedule: Schedule, steps
                 continue
             step = dpotrs(factor, descent, lower=1)[0]
             gain = float(step @ descent)
-            # Smaller gains than this are lost in the rounding of the energy.
-            if gain < max(schedule.tolerance**2, 1e-11 * at.energy(h), 1e-26 * h.max()):
+            # Smaller gains than this are lost in the rounding of the objective.
+            if gain < max(schedule.tolerance**2, 1e-11 * at.objective(h), 1e-26 * h.max()):
                 return at.moved(step), damping / 10, True
             trial = at.moved(step + _bend(at, h, factor, step))
-            if trial.energy(h) < at.energy(h):
+            if trial.objective(h) < at.objective(h):
                 at, damping = trial, damping / 4
                 break
             damping = max(3 * damping, 0.1 * weakest)

@@ -109,5 +109,5 @@ def draws_from_tree(problem: Problem, data: Data, tree: Any, rng: np.random.Gene
             shape = (*w.shape[:2], len(indices))
             h[..., indices] = checked_array(name, posterior[name], shape, f"chain, draw and each {name}", positive=True)
         else:
-            h[..., indices] = problem.draw_precisions(problem.squares(w), indices, rng)
+            h[..., indices] = problem.conjugacy.draw(problem.squares(w), indices, rng)
     return Draws(problem, w, h, {})

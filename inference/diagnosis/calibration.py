@@ -15,7 +15,7 @@ from hyperprior.inference.sampling.reference import sample_reference
 from hyperprior.inference.sampling.search.rounds import search
 from hyperprior.inference.workers import Workers
 from hyperprior.models.kernels.net import jacobian
-from hyperprior.models.kernels.precision import LOG_2PI
+from hyperprior.models.likelihood import log_normal
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -66,7 +66,7 @@ class Simulation:
     def _quantities(self, h: Floats, f: Floats) -> Floats:
         problem, rows = self.problem, len(self.problem.y)
         beta, chi2 = h[:, problem.n_groups :], ((f[:, :rows] - problem.y) ** 2).sum(1)
-        log_likelihood = 0.5 * (rows * (np.log(beta) - LOG_2PI) - beta * chi2).sum(1)
+        log_likelihood = log_normal(rows, chi2, beta).sum(1)
         return np.column_stack([np.log(h[:, problem.free]), log_likelihood, f[:, rows:].reshape(len(f), -1)])
 
 

@@ -124,7 +124,7 @@ def peaks(draws: Draws, gaussian: Gaussian) -> list[Peak]:
     def z(squares: Floats) -> Floats:
         return np.log(problem.counts / np.maximum(squares, 1e-200) / gaussian.h)[..., problem.free] / sd[problem.free]
 
-    at_map, recovered = z(problem.squares(gaussian.w)), problem.conditional_means(draws.squares[0, -1])
+    at_map, recovered = z(problem.squares(gaussian.w)), problem.conjugacy.conditional_means(draws.squares[0, -1])
     rms, error = jackknife(np.sqrt, batch_means(z(draws.squares) ** 2))
     offset = (np.log(gaussian.h) - log_h.mean((0, 1))) / sd
     return [

@@ -9,8 +9,10 @@ from hyperprior.inference.posterior.predictive import Approximation, Predictive,
 from hyperprior.models.data import Data
 from hyperprior.models.types import Floats
 
+Scores = dict[str, dict[str, Estimate]]  # By target, then by kind.
 
-def scores(methods: Mapping[str, Approximation], data: Data) -> dict[str, dict[str, dict[str, Estimate]]]:
+
+def scores(methods: Mapping[str, Approximation], data: Data) -> dict[str, Scores]:
     """RMSE, mean log density and 95% coverage in the user's units, by method and target.
 
     Errors are over the test rows. Each `_vs_reference` figure is a difference on the same rows.

@@ -59,7 +59,7 @@ class Reweighting:
 
 def reweight(draws: Draws, other: Problem, log_evidence: float) -> Reweighting:
     """Weights p_other(w, D)/p(w, D), by the closed form. Their mean is the ratio of the evidences."""
-    logs = (other.log_marginals(draws.squares) - draws.log_marginals).sum(-1)
+    logs = (other.conjugacy.log_marginals(draws.squares) - draws.log_marginals).sum(-1)
     weights = np.exp(logs - logs.max())
     k = smooth(logs).pareto_k
     if k > MAX_PARETO_K or weights.mean() ** 2 < _LEAST_SHARE * (weights**2).mean():
@@ -75,7 +75,7 @@ def reweighted(draws: Draws, other: Problem, weights: Floats, rng: np.random.Gen
     """Resample the weights, then draw the precisions whose hyperprior changed given each."""
     kept = draws.resampled(weights, rng, _JUDGED_PER_CHAIN)
     changed = [j for j, prior in enumerate(other.priors) if prior != draws.problem.priors[j]]
-    kept.precisions[..., changed] = other.draw_precisions(kept.squares, changed, rng)
+    kept.precisions[..., changed] = other.conjugacy.draw(kept.squares, changed, rng)
     return replace(kept, problem=other)
 
 
@@ -130,7 +130,7 @@ def _log_mass_beyond(draws: Draws, other: Problem) -> float:
 
 def _largest_shift(draws: Draws, other: Problem, weights: Floats) -> tuple[Estimate, str]:
     problem = draws.problem
-    before, after = (p.conditional_log_means(draws.squares)[..., problem.free] for p in (problem, other))
+    before, after = (p.conjugacy.conditional_log_means(draws.squares)[..., problem.free] for p in (problem, other))
     spread = np.log(draws.precisions[..., problem.free]).std((0, 1))
     each = np.broadcast_to(weights[..., None], after.shape)
     means = np.stack([batch_means(values) for values in (each * after, each, before)], axis=1)

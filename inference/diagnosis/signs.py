@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,18 +22,20 @@ def signs(problem: Problem, fits: list[EvidenceFit]) -> dict[str, float]:
     """γ/N; γ/m; the median `fit_gaps`; ‖V(H − G)Vᵀ‖ for the exact and Gauss-Newton curvatures; and Wolpert's test."""
     best = fits[0].gaussian
     at, gamma = Expansion(problem, best.w), float(fits[0].gamma.sum())
-    bending = best.root @ (at.precision(best.h, "hessian") - at.precision(best.h, "gauss-newton")) @ best.root.T
+    residual_curvature = (
+        best.root @ (at.precision(best.h, "hessian") - at.precision(best.h, "gauss-newton")) @ best.root.T
+    )
     return {
         "gamma_per_weight": gamma / len(best.w),
         "gamma_per_row": gamma / problem.y.size,
         "restart_gap": float(np.median(fit_gaps(problem, fits))),
-        "hessian_gap": float(np.linalg.norm(bending)),
+        "hessian_gap": float(np.linalg.norm(residual_curvature)),
         "hessian_sign_test": hessian_sign_test(problem, best),
     }
 
 
 @dataclass(frozen=True)
-class Record:
+class TrackRecord:
     """A cut on one sign, chosen on some data sets, and how it did on the others."""
 
     cut: float
@@ -44,7 +45,7 @@ class Record:
     earned: bool
 
 
-def track_record(values: Floats, agrees: NDArray[np.bool_], held_out: NDArray[np.bool_]) -> Record | None:
+def track_record(values: Floats, agrees: NDArray[np.bool_], held_out: NDArray[np.bool_]) -> TrackRecord | None:
     """The cut and its direction maximise Youden's index on the rest. The AUC's error is Hanley and McNeil's."""
     halves = [(values[half & agrees], values[half & ~agrees]) for half in (~held_out, held_out)]
     if min(len(group) for half in halves for group in half) < _FEWEST:
@@ -62,16 +63,27 @@ def track_record(values: Floats, agrees: NDArray[np.bool_], held_out: NDArray[np
         for side in (held_out & (values <= cuts[best]), held_out & (values > cuts[best]))
     )
     earned = auc >= _LEAST_AUC and auc - _STANDARD_ERRORS * se > 0.5 and min(below[1], above[1]) >= _FEWEST
-    return Record(float(cuts[best]), Estimate(auc, se), below, above, earned)
+    return TrackRecord(float(cuts[best]), Estimate(auc, se), below, above, earned)
 
 
-def outlook(values: dict[str, float]) -> list[dict[str, Any]]:
-    """For each sign that earned it on the validity map: how often data sets on this side of its cut agreed."""
-    lines = []
-    for record in json.loads(files("hyperprior.inference.diagnosis").joinpath("earned_signs.json").read_bytes()):
-        value = values[record["sign"]]
-        side = "below" if value <= record["cut"] else "above"
-        agreed, among = record[side]
-        named = {key: record[key] for key in ("question", "sign", "cut")}
-        lines.append(named | {"value": value, "side": side, "agreed": agreed, "among": among})
-    return lines
+@dataclass(frozen=True)
+class Hint:
+    """Of the data sets `among` those on this side of a sign's cut, how many `agreed`."""
+
+    question: str
+    sign: str
+    cut: float
+    value: float
+    side: str
+    agreed: int
+    among: int
+
+
+def outlook(values: dict[str, float]) -> list[Hint]:
+    """For each sign that earned it on the validity map."""
+    hints = []
+    for earned in json.loads(files("hyperprior.inference.diagnosis").joinpath("earned_signs.json").read_bytes()):
+        value = values[earned["sign"]]
+        side = "below" if value <= earned["cut"] else "above"
+        hints.append(Hint(earned["question"], earned["sign"], earned["cut"], value, side, *earned[side]))
+    return hints

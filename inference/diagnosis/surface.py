@@ -7,7 +7,7 @@ import numpy as np
 from hyperprior.inference.approximations.curvature import Expansion
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.gaussian import Gaussian
-from hyperprior.models.kernels.precision import LOG_2PI
+from hyperprior.models.likelihood import log_normal
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -46,9 +46,10 @@ def true_surface(draws: Draws, include: Floats | None = None, points: int = 121)
         prior, squares, room = problem.priors[j], draws.squares[..., j].reshape(-1, 1), 0.12 * np.ptp(ends)
         low, high = np.log(np.clip(np.exp([ends.min() - room, ends.max() + room]), prior.lower, prior.upper))
         grid = np.linspace(low, high, points)
-        log_normal = 0.5 * (problem.counts[j] * (grid - LOG_2PI) - np.exp(grid) * squares)
         grids.append(grid)
-        logs.append(log_normal - prior.log_marginal(problem.counts[j], squares))
+        logs.append(
+            log_normal(problem.counts[j], squares, np.exp(grid)) - prior.log_marginal(problem.counts[j], squares)
+        )
     tops = [values.max(0) for values in logs]
     by_alpha, by_beta = (np.exp(values - top) for values, top in zip(logs, tops, strict=True))
     total = np.maximum(by_alpha.T @ by_beta, 1e-150)

@@ -14,6 +14,8 @@ from hyperprior.inference.posterior.ensemble import Ensemble
 from hyperprior.inference.posterior.monte_carlo import MARGIN, jackknife
 from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.posterior.probes import Probes
+from hyperprior.inference.record import optional
+from hyperprior.inference.sampling.convergence import FEWEST_DRAWS
 from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
@@ -25,7 +27,6 @@ TOLERANCES = {
     "extrapolation": 0.02,
     "log_evidence": 1.0,
 }
-_FEWEST_DRAWS = 200  # In each chain. Shorter ones cannot even be trusted to show their own region.
 
 
 @dataclass(frozen=True)
@@ -39,13 +40,13 @@ class Measure:
     verdict: str
     value: float
     se: float
-    low: float
-    high: float
-    basis: str
     tolerance: float
     worst: str
-    floor: float = 0.0  # What Monte Carlo noise alone would measure.
-    signed: float | None = None  # Where the measure has a direction: above the reference is positive.
+    floor: float  # What Monte Carlo noise alone would measure.
+    signed: float | None  # Where the measure has a direction: above the reference is positive.
+    low: float | None = optional()
+    high: float | None = optional()
+    basis: str | None = optional()
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class _Hearing:
         reading, doubt = self._read(answer, self._means), self._doubt
         low, high, basis, may_agree = float(reading.least.max()), float(reading.most.max()), "certified", True
         worst = int((reading.least if low > tolerance else reading.most).argmax())
-        if doubt and max(region.w.shape[1] for region in doubt.regions) < _FEWEST_DRAWS:
+        if doubt and max(region.w.shape[1] for region in doubt.regions) < FEWEST_DRAWS:
             low, high, basis = 0.0, np.inf, "none"
         elif doubt:
             least, most = self._range(answer, np.argsort(reading.value)[-2:].tolist())
@@ -99,13 +100,13 @@ class _Hearing:
             _verdict(low, high if may_agree else np.inf, tolerance),
             float(reading.value[worst]),
             float(reading.se[worst]),
-            low,
-            high,
-            basis,
             tolerance,
             answer.names[worst],
             float(reading.floor[worst]),
             signed,
+            low,
+            high,
+            basis,
         )
 
     @property
@@ -183,4 +184,4 @@ class Judge:
         if truth.doubts:
             low, high, basis = truth.lower_bound - claimed, np.inf, "bound"
         verdict = _verdict(low, high, tolerance)
-        return Measure(verdict, abs(error), truth.se, max(low, 0), high, basis, tolerance, "log evidence", signed=error)
+        return Measure(verdict, abs(error), truth.se, tolerance, "log evidence", 0.0, error, max(low, 0), high, basis)

@@ -39,7 +39,7 @@ class Draws:
 
     @cached_property
     def log_marginals(self) -> Floats:
-        return self.problem.log_marginals(self.squares)
+        return self.problem.conjugacy.log_marginals(self.squares)
 
     def resampled(self, weights: Floats, rng: np.random.Generator, each: int = 1000) -> "Draws":
         """Draws in proportion to `weights`. They stay in order, so batches still show their Monte Carlo error."""

@@ -39,7 +39,8 @@ class Budget:
 
     @property
     def search_effort(self) -> float:
-        return _USUAL_EFFORT * max(1.0, self.max_draws / _USUAL_MAX_DRAWS)
+        share = self.max_draws / _USUAL_MAX_DRAWS
+        return _USUAL_EFFORT * max(share, share**0.5)
 
 
 @dataclass(frozen=True, eq=False)

@@ -58,7 +58,7 @@ def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.ra
     w, h = fit.gaussian.w, fit.gaussian.h
     curvature = Expansion(problem, w).precision(h, "gauss-newton").diagonal()
     h = problem.inside_bounds(h * np.exp(rng.normal(0, 0.1, len(h))))
-    return problem.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness, rng)
+    return problem.collapsed.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness, rng)
 
 
 class Chains:
@@ -106,7 +106,7 @@ def short_run(
     rng = workers.rng(name)
     starts = near.resampled(np.ones(near.w.shape[:2]) if weights is None else weights, rng, 1)
     positions = [
-        (stiffness, problem.position(w, h, stiffness, rng))
+        (stiffness, problem.collapsed.position(w, h, stiffness, rng))
         for w, h in zip(starts.w[:, 0], np.clip(starts.precisions[:, 0], *problem.bounds), strict=True)
     ]
     own = replace(workers, seed=int(rng.integers(2**62)), progress=lambda _, done: workers.progress(name, done))
@@ -130,7 +130,7 @@ def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) 
         chain = chains[index]
         positions = intervals([stretch.positions for stretch in chain.stretches])[:, -1].copy()
         normals = workers.rng("output layer", index).normal(size=(kept, outputs))
-        return problem.restore(positions, chain.stiffness, normals)
+        return problem.collapsed.restore(positions, chain.stiffness, normals)
 
     w, h = zip(*workers.map(restored, range(len(chains))), strict=True)
     every = {
@@ -143,7 +143,7 @@ def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) 
     statistics["diverging"] = every["diverging"].any(-1)
     statistics["transitions"] = np.full((len(chains), kept), stride)
     divergent = [
-        problem.restore(where, chain.stiffness, np.zeros((len(where), outputs)))[1]
+        problem.collapsed.restore(where, chain.stiffness, np.zeros((len(where), outputs)))[1]
         for chain, counts in zip(chains, every["divergences"], strict=True)
         for where in [intervals([stretch.positions for stretch in chain.stretches])[counts > 0]]
     ]

@@ -14,6 +14,7 @@ from hyperprior.models.types import Floats
 MAX_RHAT = 1.01
 ROUGH_RHAT = 1.1  # For the short runs that explain or compare, and decide no verdict.
 MIN_ESS = 400
+FEWEST_DRAWS = 200  # Uncertified chains that are shorter cannot even be trusted to show their own region.
 MAX_MASS_ERROR = 0.02
 MAX_DIVERGENT_SHARE = 0.002
 _PROBE_VALUES_AMONG, _PROBE_VALUES_OUTSIDE = 32, 8

@@ -8,7 +8,7 @@ _FAR_FROM_MIXED = 1.1  # An R-hat above this says that the draws so far are stil
 _NEARLY_MIXED = 1.04
 _FAIR_TRY, _OVERDUE = 0.1, 0.25  # Of the budget.
 _MOST_STEP_DIVISOR = 8
-_FAR_SHORT = 6.0  # A run that must grow by more than this is tuned again, and starts afresh.
+_SHORT, _FAR_SHORT = 3.0, 6.0  # How many times a run must grow, for it to be worth tuning again or handing over.
 
 
 class Sampler(StrEnum):
@@ -24,7 +24,7 @@ class Terrain:
     rugged: bool  # The best fit was hard to find.
     sharp: bool  # It holds so much information that a ladder is dear, and may never be crossed.
     many_optima: bool  # Optima abound that differ in detail, and need not be modes of the mass.
-    bridgeable: bool  # The net is small enough for dense proposals.
+    bridgeable: bool  # The net is small enough for dense proposals, and the rows can pin its units down.
     temperable: bool
     dear: bool  # Moves cost too much to be lengthened.
 
@@ -90,7 +90,7 @@ def next_step(terrain: Terrain, looks: Sequence[Look]) -> Begin | RunOn | Stop:
     if look.sampler is Sampler.REGIONS:  # Its cells and bridges improve with every fit, so it retunes more readily.
         unsettled = not look.weighed or look.r_hat > _NEARLY_MIXED
     else:
-        unsettled = look.r_hat > _FAR_FROM_MIXED
+        unsettled = look.shortfall > _SHORT
     if (smaller or unsettled or look.shortfall > _FAR_SHORT) and look.spent < 0.5:
         return RunOn(2.0, retune=True, longer=look.slow, smaller_steps=smaller)
     return RunOn(float(min(max(1.25 * look.shortfall - 1, 0.5), 2.0)))

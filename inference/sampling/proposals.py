@@ -18,7 +18,7 @@ _LAPLACE_SHARE = 0.25
 def laplace_component(problem: Problem, fit: EvidenceFit, stiffness: Floats) -> Component:
     """An evidence fit's Gaussian in the samplers' coordinates, with variance 2/count on each log precision."""
     gaussian, hidden = fit.gaussian, problem.network.n_hidden_weights
-    mean = problem.position(gaussian.w, problem.inside_bounds(gaussian.h), stiffness)
+    mean = problem.collapsed.position(gaussian.w, problem.inside_bounds(gaussian.h), stiffness)
     root = gaussian.root[:, :hidden] * np.sqrt(gaussian.alpha + stiffness)[problem.network.group[:hidden]]
     covariance = np.diag(np.concatenate([np.zeros(hidden), 2 / np.maximum(fit.counts, 1)]))
     covariance[:hidden, :hidden] = root.T @ root

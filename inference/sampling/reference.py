@@ -8,6 +8,7 @@ from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
 from hyperprior.inference.sampling.attempt import Attempt, Task
 from hyperprior.inference.sampling.chains import collect
+from hyperprior.inference.sampling.convergence import FEWEST_DRAWS
 from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.sampling.modes import MANY_OPTIMA
 from hyperprior.inference.sampling.plain import PlainSampler
@@ -39,7 +40,7 @@ def terrain_of(task: Task) -> Terrain:
         rugged=task.search.rugged,
         sharp=-best.occam > SHARP,
         many_optima=gamma >= MANY_OPTIMA,
-        bridgeable=0 < problem.network.n_hidden_weights <= _MOST_BRIDGED_WEIGHTS,
+        bridgeable=0 < problem.network.n_hidden_weights <= min(_MOST_BRIDGED_WEIGHTS, problem.y.size),
         temperable=gamma <= _MOST_TEMPERED_GAMMA,
         dear=moves_a_draw(problem) == 1,
     )
@@ -117,6 +118,8 @@ def estimate_log_evidence(reference: Reference, wanted_error: float = WANTED_ERR
         if found.certified:
             second = collect(task.problem, tempering.chains(), task.budget.kept, task.workers)
     found = replace(found, floor=max(found.floor, floor))
+    if not kept.convergence.certified and kept.draws.w.shape[1] < FEWEST_DRAWS:
+        found = found.doubted("The chains that it starts from are too short.")
     if reference.search_doubts:
         found = found.doubted("The search has not settled, so a fit that holds more may exist.")
     # Where the posterior has been sampled a second way, the two check each other.

@@ -16,7 +16,7 @@ from hyperprior.inference.sampling.proposals import build_mixture
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
-WORK_PER_DRAW = 1e8  # The most that a draw may cost, in the multiply-adds of `Problem.gradient_work`.
+WORK_PER_DRAW = 1e8  # The most that a draw may cost, in the multiply-adds of `CollapsedPosterior.gradient_work`.
 _FEWEST_LEAPFROGS, _MOST_LEAPFROGS = 48, 2048  # What that limit is held between.
 _MOST_MOVES, _USUAL_LEAPFROGS = 4, 100
 _DURATION = 4.0  # Of the longest trajectory, in scaled units. The ESS a gradient is flat from 2 to 8.
@@ -43,7 +43,7 @@ class Tuning:
 
 
 def _leapfrogs_a_draw(problem: Problem) -> int:
-    return int(min(WORK_PER_DRAW / problem.gradient_work, _MOST_LEAPFROGS))
+    return int(min(WORK_PER_DRAW / problem.collapsed.gradient_work, _MOST_LEAPFROGS))
 
 
 def moves_a_draw(problem: Problem) -> int:
@@ -66,7 +66,7 @@ class Walker:
     ) -> None:
         """A `covariance` says that the units will keep their roles, and is the first guess at a dense metric."""
         self._problem, self.stiffness, self.state, self._rng = problem, stiffness, start.copy(), rng
-        self._target, self._journal = problem.target(stiffness), journal
+        self._target, self._journal = problem.collapsed.target(stiffness), journal
         self.metric: Metric | DenseMetric = (
             Metric.identity(problem.network, len(start)) if covariance is None else DenseMetric.of(covariance)
         )
@@ -94,7 +94,7 @@ class Walker:
     def twin(self, start: Floats, rng: np.random.Generator) -> "Walker":
         """Another chain, tuned alike."""
         other = copy.copy(self)
-        other._target, other._steps = self._problem.target(self.stiffness), self._steps.copy()
+        other._target, other._steps = self._problem.collapsed.target(self.stiffness), self._steps.copy()
         other.state, other._rng, other.gradients = start.copy(), rng, 0
         return other
 
@@ -139,7 +139,7 @@ class Walker:
         rungs = Rungs(
             np.ones(1), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0)), _RETRY
         )
-        piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leapfrogs[0] * self._problem.gradient_work))), []
+        piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leapfrogs[0] * self._problem.collapsed.gradient_work))), []
         for done in range(0, moves, piece):
             on_progress(done / moves)
             work = partial(

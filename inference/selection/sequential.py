@@ -13,6 +13,7 @@ from hyperprior.inference.sampling.reference import estimate_log_evidence, sampl
 from hyperprior.inference.sampling.search.rounds import search
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import Hyperprior
+from hyperprior.models.likelihood import log_normal
 from hyperprior.models.linear import Diagonalised
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats, Ints
@@ -45,7 +46,9 @@ def sequence(problem: Problem, order: Ints, whole: Estimate, probes: Probes, wor
     def of_first(end: int) -> Estimate | None:
         workers.progress(f"Estimating the evidence of the first {end} rows", None)
         part, own = problem.on_rows(order[:end]), workers.alone()
-        reference = sample_reference(Task(part, search(part, 4, own, 1.0), probes, _ROUGH_BUDGET, own))
+        reference = sample_reference(
+            Task(part, search(part, 4, own, _ROUGH_BUDGET.search_effort), probes, _ROUGH_BUDGET, own)
+        )
         found = estimate_log_evidence(reference, _ROUGH_ERROR)
         sound = not found.doubts and found.se <= _WORST_ERROR and reference.kept.convergence.r_hat < ROUGH_RHAT
         return Estimate(found.value, found.se) if sound else None
@@ -78,6 +81,6 @@ def _linear_log_evidence(problem: Problem, grids: list[Floats]) -> float:
         values = np.zeros((len(grids[0]), len(grids[target])))
         for eigenvalue, count, square in zip(eigenvalues, counts, projections, strict=True):
             variance = eigenvalue * np.exp(-grids[0])[:, None] + np.exp(-grids[target])
-            values -= 0.5 * (count * np.log(2 * np.pi * variance) + square / variance)
+            values += log_normal(count, square, 1 / variance)
         given_alpha += integrated(values, target)
     return float(integrated(given_alpha, 0))

@@ -138,7 +138,7 @@ def jacobian(net: Net, w: Floats) -> Floats:
 
 
 @entry
-def bending(net: Net, w: Floats, cotangent: Floats) -> Floats:
+def residual_curvature(net: Net, w: Floats, cotangent: Floats) -> Floats:
     """Σ cotangent × ∂²f/∂w², by central differences of `pull_back`: the part that Gauss-Newton leaves out.
 
     f is linear in the output layer. And the units of a lone hidden layer do not interact, so all move at once.

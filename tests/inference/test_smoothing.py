@@ -37,14 +37,14 @@ def test_one_huge_weight_among_equal_ones_is_rejected():
 
 def test_leaving_out_rows_agrees_with_arviz():
     result = hp.sample(*linear_data(40, 2), hidden=0, standardize=False, draws=1000, max_draws=1000)
-    found = leave_one_out(result.draws, np.zeros(1), Workers())
+    found = leave_one_out(result.draws, np.zeros(1), result._run.probes, Workers())
     np.testing.assert_allclose(found.pointwise, az.loo(result.idata, pointwise=True).elpd_i[:, 0], atol=0.01)
 
 
 def test_leaving_out_rows_is_exact_when_the_draws_all_predict_alike():
     x, y = linear_data(20, 2)
-    draws = hp.sample(x, y, hidden=0, alpha=1e60, beta=0.5, standardize=False).draws
-    found = leave_one_out(draws, np.zeros(1), Workers())
+    result = hp.sample(x, y, hidden=0, alpha=1e60, beta=0.5, standardize=False)
+    found = leave_one_out(result.draws, np.zeros(1), result._run.probes, Workers())
     assert found.refitted == 0
     np.testing.assert_allclose(found.pointwise, stats.norm.logpdf(y, 0, np.sqrt(2)))
 

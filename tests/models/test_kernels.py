@@ -13,7 +13,7 @@ from hyperprior.inference.approximations.curvature import Expansion
 from hyperprior.models.kernels.marginal import closed_form_density
 from hyperprior.models.kernels.target import log_density
 from hyperprior.models.network import Network
-from hyperprior.models.pymc_models import network_graph
+from hyperprior.models.pymc.forms import network_graph
 
 SPECS = st.sampled_from(["gamma:2,0.5", "loguniform:0.01,100", "uniformsd:0.1,10", "flat:50", "fixed:1.5"])
 
@@ -80,7 +80,7 @@ def test_outputs_jacobian_and_hessian_match_the_graph(hidden):
 @given(problems())
 def test_closed_form_kernel_matches_the_public_functions(case):
     problem, w, rng = case
-    value, gradient = closed_form_density(w, *problem.kernel_arguments)
+    value, gradient = closed_form_density(w, *problem.collapsed.kernel_arguments)
     assert value == pytest.approx(hp.closed_form.log_prior(problem, w) + hp.closed_form.log_likelihood(problem, w))
     direction = rng.normal(size=len(w))
     expected = slope_along(lambda v: hp.closed_form.log_posterior(problem, v), w, direction)
@@ -92,7 +92,7 @@ def test_collapsed_kernel_matches_dense_algebra(case, stiffness):
     problem, w, rng = case
     network, stiffness = problem.network, np.full(problem.n_groups, stiffness)
     h = np.clip(rng.uniform(0.5, 3, len(problem.priors)), *problem.bounds)
-    target, position = problem.target(stiffness), problem.position(w, h, stiffness)
+    target, position = problem.collapsed.target(stiffness), problem.collapsed.position(w, h, stiffness)
     _, likelihood, gradient = evaluate(target, position)
 
     features = problem.x
@@ -117,8 +117,8 @@ def test_restored_output_weights_have_the_conditional_mean_and_covariance(case):
     hidden, stiffness = problem.network.n_hidden_weights, np.ones(problem.n_groups)
     h = np.clip(rng.uniform(0.5, 3, len(problem.priors)), *problem.bounds)
     normals = np.vstack([np.zeros(len(w) - hidden), np.eye(len(w) - hidden)])
-    positions = np.tile(problem.position(w, h, stiffness), (len(normals), 1))
-    draws, precisions = problem.restore(positions, stiffness, normals)
+    positions = np.tile(problem.collapsed.position(w, h, stiffness), (len(normals), 1))
+    draws, precisions = problem.collapsed.restore(positions, stiffness, normals)
 
     np.testing.assert_allclose(precisions[0], h)
     np.testing.assert_allclose(draws[0, :hidden], w[:hidden])

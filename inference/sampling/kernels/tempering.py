@@ -20,17 +20,17 @@ JUMPS = 3  # Tries at each rung in each scan.
 def _jump(target: Target, rungs: Rungs, rung: int, mixture: Mixture, state: Floats, work: Floats, rng: Any) -> float:
     """Independence Metropolis-Hastings moves of `state`. Returns its V."""
     sizes, power = target.collapsed.net.sizes, rungs.powers[rung]
-    density, energy = tempered(target, rungs, power, state, work[2], NO)
+    density, log_ratio = tempered(target, rungs, power, state, work[2], NO)
     weight = density - log_proposal(sizes, mixture, state, work[2])
     for _ in range(JUMPS):
         draw_t(work[1], rng)
         if propose(sizes, mixture, rng.random(), work[1], work[0]):
-            density, new_energy = tempered(target, rungs, power, work[0], work[2], NO)
+            density, new_log_ratio = tempered(target, rungs, power, work[0], work[2], NO)
             new_weight = density - log_proposal(sizes, mixture, work[0], work[2])
             if math.log(rng.random()) < new_weight - weight < math.inf:
                 assign(state, work[0])
-                weight, energy = new_weight, new_energy
-    return energy
+                weight, log_ratio = new_weight, new_log_ratio
+    return log_ratio
 
 
 @entry
@@ -43,8 +43,8 @@ def _draw_base(target: Target, rungs: Rungs, state: Floats, work: Floats, rng: A
     for i in range(hidden):
         g = target.collapsed.group[i]
         state[i] = rng.standard_normal() * math.sqrt(1.0 + target.stiffness[g] / work[0, g])
-    energy = tempered(target, rungs, 0.0, state, work[2], NO)[1]
-    return energy if finite(energy) else -1e300
+    log_ratio = tempered(target, rungs, 0.0, state, work[2], NO)[1]
+    return log_ratio if finite(log_ratio) else -1e300
 
 
 @entry
@@ -53,17 +53,17 @@ def anneal(target: Target, rungs: Rungs, start: Floats, upward: bool, moves: int
 
     A climb is annealed importance sampling, so the exponential of the second value, Σ Δpower V, has the mean P(D).
     """
-    log_weight = energy = 0.0
+    log_weight = log_ratio = 0.0
     count = len(rungs.powers)
     states, work, state = np.empty((count, len(start))), np.empty((WORK_LINES, len(start))), start.copy()
     for index in range(count):
         rung = index if upward else count - 1 - index
         if rung == 0:
-            energy = _draw_base(target, rungs, state, work, rng)
+            log_ratio = _draw_base(target, rungs, state, work, rng)
         else:
-            log_weight += (rungs.powers[rung] - rungs.powers[rung - 1]) * energy
+            log_weight += (rungs.powers[rung] - rungs.powers[rung - 1]) * log_ratio
             for _ in range(moves):
-                energy = move(target, rungs, rung, state, work, rng, 0.0)[0]
+                log_ratio = move(target, rungs, rung, state, work, rng, 0.0)[0]
         assign(states[rung], state)
     return states, log_weight if upward else -math.inf
 
@@ -86,26 +86,26 @@ def scan(
     whether the top diverged (1, or 2 if it did so again on a retry) and whether a rising state arrived there.
     """
     count = len(rungs.powers)
-    energies, visited = np.empty((scans, count)), np.empty((scans, count, states.shape[1]))
+    log_ratios, visited = np.empty((scans, count)), np.empty((scans, count, states.shape[1]))
     diverged, arrived = np.zeros(scans, np.int64), np.zeros(scans, np.int64)
     work = np.empty((WORK_LINES, states.shape[1]))
     for index in range(scans):
-        energy = energies[index]
-        energy[0], rising[0] = _draw_base(target, rungs, states[0], work, rng), 1
+        log_ratio = log_ratios[index]
+        log_ratio[0], rising[0] = _draw_base(target, rungs, states[0], work, rng), 1
         for rung in range(1, count):
-            energy[rung], statistics = move(target, rungs, rung, states[rung], work, rng, learning_rate)
+            log_ratio[rung], statistics = move(target, rungs, rung, states[rung], work, rng, learning_rate)
             diverged[index] = statistics[0] + statistics[1]
             mixture = mixtures[(rung - 1) * len(mixtures) // (count - 1)]
             if len(mixture.means):
-                energy[rung] = _jump(target, rungs, rung, mixture, states[rung], work, rng)
+                log_ratio[rung] = _jump(target, rungs, rung, mixture, states[rung], work, rng)
         for low in range(index % 2, count - 1, 2):
             high = low + 1
-            if math.log(rng.random()) < (rungs.powers[high] - rungs.powers[low]) * (energy[low] - energy[high]):
-                energy[low], energy[high] = energy[high], energy[low]
+            if math.log(rng.random()) < (rungs.powers[high] - rungs.powers[low]) * (log_ratio[low] - log_ratio[high]):
+                log_ratio[low], log_ratio[high] = log_ratio[high], log_ratio[low]
                 rising[low], rising[high] = rising[high], rising[low]
                 for i in range(states.shape[1]):
                     states[low, i], states[high, i] = states[high, i], states[low, i]
         arrived[index], rising[-1] = rising[-1], 0
         for rung in range(count):
             assign(visited[index, rung], states[rung])
-    return energies, visited, diverged, arrived
+    return log_ratios, visited, diverged, arrived

@@ -75,7 +75,7 @@ class Cell:
 
 def bridge(cell: Cell, rng: np.random.Generator) -> Mass:
     """From the cell's own t distribution, in one span."""
-    target, network, mixture = cell.problem.target(cell.stiffness), cell.problem.network, cell.mixture
+    target, network, mixture = cell.problem.collapsed.target(cell.stiffness), cell.problem.network, cell.mixture
     ours = log_ratios(target, mixture, cell.k, cell.positions[:: -(-len(cell.positions) // _MOST_DRAWS)].copy())
     theirs = np.full((int(np.clip(_PROPOSALS_A_DRAW * len(ours), _PIECE, _MOST_PROPOSALS) // _PIECE), _PIECE), -np.inf)
     for piece in theirs:
@@ -100,7 +100,7 @@ def annealed_bridge(
     inverse, none = mixture.inverses[k], np.empty(0)
     tuning = np.tile(steps, (len(powers), 1)), np.full(len(powers), _LEAPFROGS), none[None], none[:, None, None]
     rungs = Rungs(powers, *tuning, root, mixture.means[k], none, inverse.T @ inverse)
-    target = problem.target(cell.stiffness)
+    target = problem.collapsed.target(cell.stiffness)
 
     def travelled(starts: Floats, upward: bool) -> Floats:
         return journal.piece(lambda: (anneal_in_cell(target, rungs, mixture, k, starts, upward, rng),), rng)[0]
@@ -133,9 +133,9 @@ def _balanced(ours: Floats, theirs: Floats, correlated: int) -> Mass:
     # The relative errors of the two sums add. The draws' comes from batches, since they are correlated.
     variance = (up**2).sum() / max(up.sum() ** 2, 1e-300) - 1 / len(theirs)
     variance += posterior_mean(down[None] / max(down.mean(), 1e-300)).se ** 2
-    low, high = lower_bound(theirs), -lower_bound(-ours[::correlated])
-    value = min(middle, low + _FARTHEST) if low > -np.inf else middle
-    return Mass(float(value), float(np.sqrt(max(variance, 0))), float(min(up.sum(), down.sum())), low, high)
+    least, most = lower_bound(theirs), -lower_bound(-ours[::correlated])
+    value = min(middle, least + _FARTHEST) if least > -np.inf else middle
+    return Mass(float(value), float(np.sqrt(max(variance, 0))), float(min(up.sum(), down.sum())), least, most)
 
 
 def total(masses: list[Mass]) -> Mass:

@@ -53,7 +53,7 @@ class RegionSampler:
     @property
     def _budget(self) -> float:
         budget, problem = self._task.budget, self._task.problem
-        return min(_SHARE_OF_WORK * budget.work, _GRADIENTS_A_DRAW * budget.max_draws * problem.gradient_work)
+        return min(_SHARE_OF_WORK * budget.work, _GRADIENTS_A_DRAW * budget.max_draws * problem.collapsed.gradient_work)
 
     def attempt(self) -> Attempt:
         task, regions = self._task, self._survey.regions
@@ -116,7 +116,7 @@ def units_keep_their_roles(task: Task, draws: Draws) -> bool:
     stiffness = choose_stiffness(problem, task.fits[0])
     positions = np.array(
         [
-            [problem.position(w, h, stiffness, rng) for w, h in zip(*chain, strict=True)]
+            [problem.collapsed.position(w, h, stiffness, rng) for w, h in zip(*chain, strict=True)]
             for chain in zip(few.w, few.precisions, strict=True)
         ]
     )

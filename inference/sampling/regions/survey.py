@@ -84,7 +84,7 @@ class Survey:
 
     @property
     def _gradient_work(self) -> float:
-        return self._problem.gradient_work + 4 * self._problem.network.n_hidden_weights**2
+        return self._problem.collapsed.gradient_work + 4 * self._problem.network.n_hidden_weights**2
 
     def divide(self, longer: bool = False, fill: bool = True) -> None:
         """Lay the cells over where the chains have been, and forget their draws. `fill` adds chains to each.

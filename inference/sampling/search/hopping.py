@@ -48,13 +48,13 @@ class _Landscape:
             beta=_within(problem.beta, 0.01 / variances.max(), (3e3 if interpolates else 1e9) / variances.min()),
         )
         self._stiffness = np.full(problem.n_groups, _STIFFNESS)
-        self._target = self.problem.target(self._stiffness)
+        self._target = self.problem.collapsed.target(self._stiffness)
         self._first_h = np.concatenate([np.full(problem.n_groups, 0.5 / size), 20 / variances])
         self._tolerance, self.gradients = kind.tolerance, 0
 
     def position(self, w: Floats, h: Floats | None = None) -> Floats:
         h = self.problem.inside_bounds(self._first_h if h is None else h)
-        return self.problem.position(w, h, self._stiffness)
+        return self.problem.collapsed.position(w, h, self._stiffness)
 
     def climb(self, position: Floats, goal: float = -np.inf) -> float:
         height, steps = climb(self._target, position, _STEPS, _MEMORY, self._tolerance, goal)
@@ -64,7 +64,7 @@ class _Landscape:
     def starts(self, positions: Floats) -> list[Start]:
         network = self.problem.network
         normals = np.zeros((len(positions), network.n_weights - network.n_hidden_weights))
-        return list(map(Start, *self.problem.restore(positions, self._stiffness, normals)))
+        return list(map(Start, *self.problem.collapsed.restore(positions, self._stiffness, normals)))
 
 
 def linearised_evidence(problem: Problem, start: Start) -> float:

@@ -53,15 +53,15 @@ def _search_at(problem: Problem, alpha: float, tries: int, workers: Workers, ind
     # β is capped so that the search does not chase the noise.
     held = replace(problem, alpha=Fixed(alpha), beta=LogUniform(0.01 / variances.max(), 3e3 / variances.min()))
     stiffness = np.zeros(problem.n_groups)
-    target = held.target(stiffness)
+    target = held.collapsed.target(stiffness)
     h = np.concatenate([np.full(problem.n_groups, alpha), 20 / variances])
-    positions = np.array([held.position(scatter(problem, rng), h, stiffness) for _ in range(tries)])
+    positions = np.array([held.collapsed.position(scatter(problem, rng), h, stiffness) for _ in range(tries)])
     heights = []
     for position in positions:
         workers.check()
         heights.append(climb(target, position, _STEPS, 8, 1e-5, -np.inf)[0])
     outputs = problem.network.n_weights - problem.network.n_hidden_weights
-    w, h = held.restore(positions, stiffness, np.zeros((tries, outputs)))
+    w, h = held.collapsed.restore(positions, stiffness, np.zeros((tries, outputs)))
     return [Start(w[i], h[i]) for i in np.argsort(-np.array(heights))]
 
 

@@ -22,7 +22,7 @@ FEWEST_FINDS, _AMPLE_FINDS = 3, 10
 _MOST_FLUKES = 0.25
 _FEW_UNITS, _TIGHT = 8, 4.3  # So few units, each weight held to so many nats, cannot slip from one fit to another.
 _APART = 2.6  # Separation, over γ, at which restarts have found different functions. Two draws are 2 apart.
-WORK_A_RESTART = 2.2e10  # In the multiply-adds of `Problem.gradient_work`.
+WORK_A_RESTART = 2.2e10  # In the multiply-adds of `CollapsedPosterior.gradient_work`.
 _HOPPING_WORK, _CLIMBING_WORK = 20_000, 1000  # What hops add to a gradient; and L-BFGS, for each weight.
 _ROUND = (QUICK, STEEP, HOT, CAREFUL)
 _WANTED_RUNS, _MOST_STRETCH = 48, 3.0  # The reference stretches its budget that far, to afford so many long runs.
@@ -102,7 +102,7 @@ def search(problem: Problem, restarts: int, workers: Workers, effort: float | No
 
 
 def _gradient_work(problem: Problem) -> float:
-    return problem.gradient_work + _HOPPING_WORK + _CLIMBING_WORK * problem.network.n_weights
+    return problem.collapsed.gradient_work + _HOPPING_WORK + _CLIMBING_WORK * problem.network.n_weights
 
 
 def _affordable(problem: Problem, run_length: int, budget: float) -> int:

@@ -35,7 +35,7 @@ class Ladder:
 class Record:
     """What `scan` returns, with `positions` as (scan, kept rung, coordinate)."""
 
-    energies: Floats
+    log_ratios: Floats
     positions: Floats
     diverged: Ints
     arrived: Ints
@@ -68,8 +68,8 @@ class Replicate:
 
     def _scan(self, ladder: Ladder, scans: int, learning_rate: float) -> Arrays:
         arguments = self.states, self.rising, scans, self.rng, learning_rate
-        energies, visited, *events = scan(self.target, ladder.rungs, ladder.mixtures, *arguments)
-        return energies, visited if learning_rate else visited[:, -1:].copy(), *events
+        log_ratios, visited, *events = scan(self.target, ladder.rungs, ladder.mixtures, *arguments)
+        return log_ratios, visited if learning_rate else visited[:, -1:].copy(), *events
 
 
 def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[Component], workers: Workers) -> Ladder:
@@ -95,15 +95,17 @@ def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[
     for index, scans in enumerate(_TUNING_SCANS_WITH_JUMPS if jumping else _TUNING_SCANS):
         copies = [Ladder(rungs._replace(steps=rungs.steps.copy()), mixtures) for _ in states]
         pilots = [
-            Replicate(problem.target(stiffness), own, np.zeros(len(own), np.int64), workers.rng("pilot", index, i))
+            Replicate(
+                problem.collapsed.target(stiffness), own, np.zeros(len(own), np.int64), workers.rng("pilot", index, i)
+            )
             for i, own in enumerate(states)
         ]
         rate = min(1.5, 30 / scans)
         records = workers.map(lambda pair: pair[0].run(pair[1], scans, workers, rate), zip(pilots, copies, strict=True))  # noqa: B023
-        energies = np.concatenate([record.energies[scans // 4 :] for record in records])
+        log_ratios = np.concatenate([record.log_ratios[scans // 4 :] for record in records])
         positions = np.concatenate([record.positions[scans // 4 :] for record in records])
 
-        places, powers = _respace(rungs.powers, energies)
+        places, powers = _respace(rungs.powers, log_ratios)
         nearest = np.round(places).astype(int).clip(min=np.arange(len(places)) > 0)
         log_steps = np.mean([np.log(copy.rungs.steps) for copy in copies], axis=0)
         steps = np.exp(
@@ -137,10 +139,10 @@ def _fit_band(
     return fit_mixture(problem.network, pooled, widened, rng)
 
 
-def _respace(powers: Floats, energies: Floats) -> tuple[Floats, Floats]:
+def _respace(powers: Floats, log_ratios: Floats) -> tuple[Floats, Floats]:
     """New rungs that reject swaps equally often, about 40% of the time: their places among the old, and powers."""
-    log_ratios = np.diff(powers) * -np.diff(energies, axis=1)
-    rejection = np.clip(1 - np.exp(np.minimum(log_ratios, 0)).mean(0), 1e-3, 0.99)
+    log_swaps = np.diff(powers) * -np.diff(log_ratios, axis=1)
+    rejection = np.clip(1 - np.exp(np.minimum(log_swaps, 0)).mean(0), 1e-3, 0.99)
     # For Gaussian V the rejection rate is erf(gap), and gaps add up where rates would saturate.
     barrier = np.concatenate([[0.0], np.cumsum(erfinv(rejection))])
     count = int(np.clip(barrier[-1] / erfinv(0.4) + 2, BANDS + 2, _MOST_RUNGS))

@@ -32,7 +32,7 @@ class Tempering:
         stiffness: Floats = np.array([choose_stiffness(problem, fit) for fit in modes]).max(0)
         self._stiffness = stiffness
         w, h = (values.reshape(-1, values.shape[-1]) for values in (pilot.w, pilot.precisions))
-        sampled = [problem.position(w[i], h[i], stiffness, rng) for i in rng.integers(len(w), size=200)]
+        sampled = [problem.collapsed.position(w[i], h[i], stiffness, rng) for i in rng.integers(len(w), size=200)]
         rivals = modes if len(modes) > 1 else []
         in_modes = [[start_near(problem, fit, stiffness, rng) for _ in range(100)] for fit in rivals]
         seeds = np.array(sampled + [start for starts in in_modes for start in starts])
@@ -47,7 +47,7 @@ class Tempering:
         climbers = REPLICATES // 2 if not rivals else max(2, REPLICATES - 2 * len(rivals))
 
         def replicate(index: int) -> tuple[Replicate, float]:
-            own, target = workers.rng("replicate", index), problem.target(stiffness)
+            own, target = workers.rng("replicate", index), problem.collapsed.target(stiffness)
             start = in_modes[index % len(rivals)][index] if rivals else sampled[index]
             upward = index >= REPLICATES - climbers
             states, log_weight = anneal(target, self._ladder.rungs, start, upward, _ANNEALING_MOVES, own)
@@ -64,7 +64,9 @@ class Tempering:
 
     @property
     def work_a_scan(self) -> float:
-        return float(REPLICATES * self._problem.gradient_work * (0.65 * self._ladder.rungs.leapfrogs[1:] + 6).sum())
+        return float(
+            REPLICATES * self._problem.collapsed.gradient_work * (0.65 * self._ladder.rungs.leapfrogs[1:] + 6).sum()
+        )
 
     @property
     def work(self) -> float:
@@ -125,8 +127,8 @@ class Tempering:
 
         The error is the jackknife's over replicates, or over quarters of replicates if that is larger.
         """
-        energies = np.array([record.energies[self._settled] for record in self._records])
-        quarters = energies.reshape(4 * REPLICATES, -1, self.rungs)
+        log_ratios = np.array([record.log_ratios[self._settled] for record in self._records])
+        quarters = log_ratios.reshape(4 * REPLICATES, -1, self.rungs)
         half_gaps = np.diff(self._ladder.rungs.powers) / 2
         sums = np.stack(
             [logsumexp(half_gaps * quarters[..., :-1], axis=1), logsumexp(-half_gaps * quarters[..., 1:], axis=1)], 1

@@ -97,7 +97,9 @@ def test_the_map_resumes_on_a_cluster_what_it_began_here(cluster, small_map, mon
 
 def test_a_cell_of_the_map_holds_the_verdicts_of_check():
     data = validity_map.smooth_data(30, 2, 0.3, Workers(7).rng("data"))
-    found = hp.check(*data, hidden=0, seed=7, max_draws=validity_map.MAX_DRAWS).summary["approximations"]
+    found = hp.check(*data, hidden=0, seed=7, max_draws=validity_map.MAX_DRAWS, **validity_map.CLASSIC).summary[
+        "approximations"
+    ]
     verdicts = validity_map.check_one(30, 0, 0.3, 1, 7)["verdicts"]
     assert verdicts == {method: entry["verdicts"] for method, entry in found.items()}
 

@@ -73,7 +73,7 @@ def test_a_users_own_posterior_is_not_ours_even_in_a_run_folder():
 
 
 def test_a_file_that_comes_during_the_job_is_kept(monkeypatch):
-    monkeypatch.setattr(Pipeline, "assess", lambda _: put("summary.json"))
+    monkeypatch.setattr(Pipeline, "assess", lambda _, run: [put("summary.json"), run][1])
     assert main([*FIT, "--out", ".", "--force"]) == 2
     assert Path("summary.json").read_text() == "mine"
 

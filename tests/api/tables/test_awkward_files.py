@@ -36,7 +36,7 @@ def fit(name, target="y", **options):
     ],
 )
 def test_the_right_rows_and_columns_are_fitted(name, options, rows, used, noise):
-    summary = fit(name, **options).summary
+    summary = fit(name, beta="loguniform:0.01,1e10", **options).summary  # Its peak is that of least squares.
     assert (summary["rows_used"], summary["model"]["used"]) == (rows, used)
     assert list(summary["approximations"]["evidence"]["noise_sd"].values()) == pytest.approx([noise], rel=0.1)
 

@@ -31,7 +31,7 @@ NO_OVERLAP = Look(REGIONS, False, 0.15, weighed=False)
         (RUGGED, [replace(NO_OVERLAP, chains_differ=True, spent=1.0)], Stop(REGIONS)),
         (SMOOTH, [UNVISITED, Look(TEMPERING, False, 0.3, r_hat=2.0)], Begin(REGIONS)),
         (SMOOTH, [Look(CHAINS, False, 0.06, r_hat=1.016, shortfall=1.6)], RunOn(1.0)),
-        (SMOOTH, [Look(CHAINS, False, 0.06, r_hat=1.3, slow=True)], RunOn(2.0, retune=True, longer=True)),
+        (SMOOTH, [Look(CHAINS, False, 0.06, r_hat=1.3, shortfall=30, slow=True)], RunOn(2.0, retune=True, longer=True)),
         (SMOOTH, [Look(CHAINS, False, 0.06, divergences_matter=True)], RunOn(2.0, retune=True, smaller_steps=True)),
         (replace(SMOOTH, dear=True), [Look(CHAINS, False, 0.25, r_hat=1.3)], Stop(CHAINS)),
     ],

@@ -7,9 +7,9 @@ from pathlib import Path
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, CellError, SheetTypeEnum
 
 from hyperprior.models.errors import InputError
-from hyperprior.tables.cells import Cell, Grid, Line
+from hyperprior.tables.files.cells import Cell, Grid, Line
+from hyperprior.tables.files.numerals import is_numeral
 from hyperprior.tables.names import match_name
-from hyperprior.tables.numerals import is_numeral
 from hyperprior.tables.request import Request
 
 _HEAD = 200

@@ -4,7 +4,7 @@ import numpy as np
 
 from hyperprior.inference.run import Run
 from hyperprior.models.closed_form import log_posterior
-from hyperprior.reports.style import COLOURS, LINES, Picture, legend, panels, picture
+from hyperprior.reports.figures.style import COLOURS, LINES, Picture, legend, panels, picture
 from hyperprior.reports.wording import METHOD_NAMES, STEP_NAMES
 
 _QUESTIONS = {"predictions": "Among the data", "extrapolation": "Just outside the data"}
@@ -48,7 +48,7 @@ def mode_against_mass(run: Run) -> list[Picture]:
     if w @ w < 1e-12 * 10 ** sampled.min():  # There is no ray through w = 0.
         return []
     length = np.log10(w @ w)
-    spike = run.problem.conditional_means(0 * run.problem.counts)[0]
+    spike = run.problem.conjugacy.conditional_means(0 * run.problem.counts)[0]
     low = min(max(np.log10(len(w) / spike) - 2, length - 12), length - 1, sampled.min())
     along = np.linspace(low, max(sampled.max(), length) + 0.3, 600)
     density = log_posterior(run.problem, 10 ** ((along[:, None] - length) / 2) * w) + run.data.log_jacobian

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hyperprior.models.types import Floats
-from hyperprior.tables.cells import Cell
+from hyperprior.tables.files.cells import Cell
 
 _NUMERAL = re.compile(r"[-+]?(([1-9]\d{0,2}([,']\d{3})+|\d+)(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 _TYPOGRAPHY = {"−": "-", "–": "-", "－": "-", "．": "."} | dict.fromkeys("’\u00a0\u2009\u202f", "'")

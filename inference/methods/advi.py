@@ -3,22 +3,23 @@
 import logging
 
 import numpy as np
-import pymc as pm
-import pytensor
 
 from hyperprior.inference.approximations.supplied import draws_from_tree
-from hyperprior.inference.posterior.draws import Draws
-from hyperprior.inference.posterior.gaussian import Gaussian
-from hyperprior.inference.workers import Workers
-from hyperprior.models.data import Data
-from hyperprior.models.problem import Problem
-from hyperprior.models.pymc_models import plain_model
+from hyperprior.inference.records.method import Fitted, MethodRecord, Setting
 
 _STEPS, _DRAWS = 40_000, 4000
 
+Record = MethodRecord
 
-def fit_advi(problem: Problem, data: Data, start: Gaussian, workers: Workers) -> Draws:
+
+def fit(setting: Setting) -> Fitted:
     """It starts at the evidence fit: from PyMC's own start at w = 0 it mostly stays there."""
+    import pymc as pm  # Opening a saved run needs this file, and not PyMC.
+    import pytensor
+
+    from hyperprior.models.pymc.forms import plain_model
+
+    problem, data, start, workers = setting.problem, setting.data, setting.fits[0].gaussian, setting.workers
     workers.progress("Fitting ADVI", None)
     seed = int(workers.rng("advi").integers(2**31))
     alpha, beta = np.split(problem.inside_bounds(start.h), [problem.n_groups])
@@ -37,6 +38,7 @@ def fit_advi(problem: Problem, data: Data, start: Gaussian, workers: Workers) ->
                 random_seed=seed,
                 progressbar=False,
             )
-            return draws_from_tree(problem, data, fitted.sample(_DRAWS, random_seed=seed), workers.rng("advi", 1))
+            tree = fitted.sample(_DRAWS, random_seed=seed)
+            return Fitted(draws_from_tree(problem, data, tree, workers.rng("advi", 1)), Record())
     finally:
         logger.setLevel(level)

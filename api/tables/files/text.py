@@ -10,8 +10,8 @@ from bs4.dammit import UnicodeDammit
 
 from hyperprior.models.errors import InputError
 from hyperprior.options import SEPARATORS
-from hyperprior.tables.cells import Cell, Grid, Line, is_commented, spans
-from hyperprior.tables.numerals import is_numeral
+from hyperprior.tables.files.cells import Cell, Grid, Line, is_commented, spans
+from hyperprior.tables.files.numerals import is_numeral
 from hyperprior.tables.request import Request
 
 _CANDIDATES = "\t;|, "  # A mark is less likely to turn up inside a value than those after it.

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from hyperprior.reports.ranking import Summary
-from hyperprior.reports.style import COLOURS, OTHER_COLOURS, Picture, legend, panels, picture
+from hyperprior.inference.plain import Summary
+from hyperprior.reports.figures.style import COLOURS, OTHER_COLOURS, Picture, legend, panels, picture
 
 
 def _shown(summary: Summary) -> list[dict[str, Any]]:
@@ -14,7 +14,7 @@ def _shown(summary: Summary) -> list[dict[str, Any]]:
     return [model for model in summary["models"] if model["rank"] <= len(OTHER_COLOURS)]
 
 
-def _number(model: dict[str, Any]) -> str:
+def _number(model: Summary) -> str:
     return str(model["name"].split(":")[0])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from hyperprior.inference.approximations.supplied import Tabulated
 from hyperprior.inference.run import Run
 from hyperprior.models.types import Floats
-from hyperprior.reports.style import COLOURS, LINES, MOST_TARGETS, Picture, legend, panels, picture
+from hyperprior.reports.figures.style import COLOURS, LINES, MOST_TARGETS, Picture, legend, panels, picture
 from hyperprior.reports.wording import METHOD_NAMES
 
 _MOST_SLICES = 3

@@ -69,4 +69,4 @@ def _funcify(op: FusedDensity, **_: Any) -> tuple[Callable[..., Any], str]:
 
 def fused_density(form: str, problem: Problem, point: Any) -> Any:
     # The kernels are compiled for double precision, whatever PyTensor's `floatX` is.
-    return FusedDensity(form)(pt.cast(point, "float64"), *problem.kernel_arguments)[0]
+    return FusedDensity(form)(pt.cast(point, "float64"), *problem.collapsed.kernel_arguments)[0]

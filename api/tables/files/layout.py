@@ -8,8 +8,8 @@ from itertools import islice, takewhile
 from pathlib import Path
 
 from hyperprior.models.errors import InputError
-from hyperprior.tables.cells import Cell, Grid, Line, is_absent, is_commented, spans
-from hyperprior.tables.numerals import is_numeral, number, spelt
+from hyperprior.tables.files.cells import Cell, Grid, Line, is_absent, is_commented, spans
+from hyperprior.tables.files.numerals import is_numeral, number, spelt
 from hyperprior.tables.request import Request
 
 _HEAD = 2000  # Lines in which a header is sought.

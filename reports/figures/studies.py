@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps, ticker
 
-from hyperprior.reports.style import Picture, panels, picture
+from hyperprior.inference.plain import Summary
+from hyperprior.reports.figures.style import Picture, panels, picture
 from hyperprior.reports.wording import METHOD_NAMES, QUESTION_NAMES
 
 
-def figure(summary: dict[str, Any]) -> Picture:
+def figure(summary: Summary) -> Picture:
     drawn = _curves(summary["panels"]) if summary["panels"] else _map(summary["numbers"]["checks"])
     return picture("The figure", drawn, summary["caption"])
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hyperprior.inference.run import Run
-from hyperprior.reports.style import COLOURS, LINES, Picture, legend, panels, picture
+from hyperprior.reports.figures.style import COLOURS, LINES, Picture, legend, panels, picture
 from hyperprior.reports.wording import METHOD_NAMES
 
 _MOST_PANELS = 24

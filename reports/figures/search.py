@@ -3,7 +3,7 @@
 import numpy as np
 
 from hyperprior.inference.run import Run
-from hyperprior.reports.style import OTHER_COLOURS, Picture, legend, panels, picture
+from hyperprior.reports.figures.style import OTHER_COLOURS, Picture, legend, panels, picture
 
 _MOST_ROWS = 400
 

@@ -14,8 +14,8 @@ from hyperprior.models.data import Data
 from hyperprior.models.hyperpriors import Hyperprior
 from hyperprior.models.kernels.precision import LOG_NORMALISER
 from hyperprior.models.network import Network
-from hyperprior.models.ops import fused_density
 from hyperprior.models.problem import Problem
+from hyperprior.models.pymc.ops import fused_density
 
 _ROUNDING = 1e-6  # A draw on a bound may lie this far beyond it, in single precision.
 

@@ -16,7 +16,7 @@ from hyperprior.inference.posterior.statistics import smooth
 from hyperprior.inference.run import Run
 from hyperprior.inference.sampling.convergence import invariants
 from hyperprior.models.types import Floats
-from hyperprior.reports.style import COLOURS, MOST_TARGETS, WIDTH, Picture, picture
+from hyperprior.reports.figures.style import COLOURS, MOST_TARGETS, WIDTH, Picture, picture
 from hyperprior.reports.wording import METHOD_NAMES
 
 _MOST_ROWS = 1000  # ArviZ smooths importance weights one row at a time.

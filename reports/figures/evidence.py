@@ -7,7 +7,7 @@ import numpy as np
 
 from hyperprior.inference.diagnosis.surface import Surface, laplace_surface, true_surface
 from hyperprior.inference.run import Run
-from hyperprior.reports.style import COLOURS, OTHER_COLOURS, Picture, legend, panels, picture
+from hyperprior.reports.figures.style import COLOURS, OTHER_COLOURS, Picture, legend, panels, picture
 from hyperprior.reports.wording import with_error
 
 _LEAST_MASS = 0.005

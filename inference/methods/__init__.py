@@ -1,0 +1,1 @@
+"""The methods that `check` and `fit` offer, a file for each. `names.py` lists them."""

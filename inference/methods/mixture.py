@@ -1,0 +1,34 @@
+"""A repair of the evidence approximation: its different restarts, weighted by their Laplace evidences."""
+
+import numpy as np
+from scipy.special import logsumexp, softmax
+
+from hyperprior.inference.approximations.evidence import EvidenceFit
+from hyperprior.inference.approximations.linearised import MOST_WEIGHTS, GaussianMixture
+from hyperprior.inference.record import record
+from hyperprior.inference.records.method import ClaimedEvidence, Fitted, MethodRecord, Setting
+from hyperprior.models.types import Floats
+
+
+@record
+class Record(MethodRecord):
+    weights: Floats
+
+
+def fit(setting: Setting) -> Fitted | None:
+    problem = setting.problem
+    if not problem.network.hidden or problem.network.n_weights > MOST_WEIGHTS:
+        return None
+    different: list[EvidenceFit] = []
+    for fit in setting.fits:
+        # Restarts that found one optimum, or relabelled copies of it, have the same height and fit.
+        terms = [(other.log_evidence, other.best_fit) for other in different]
+        if not any(np.allclose(pair, (fit.log_evidence, fit.best_fit), rtol=0, atol=1e-3) for pair in terms):
+            different.append(fit)
+    heights = np.array([fit.log_evidence for fit in different])
+    centres, h = (
+        np.array(values) for values in zip(*((fit.gaussian.w, fit.gaussian.h) for fit in different), strict=True)
+    )
+    mixture = GaussianMixture(problem, centres, h, softmax(heights))
+    total = ClaimedEvidence(value=float(logsumexp(heights)) + setting.data.log_jacobian)
+    return Fitted(mixture, Record(weights=mixture.weights, log_evidence=total))

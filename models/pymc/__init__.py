@@ -1,0 +1,1 @@
+"""The posterior as PyMC models, and the kernels as an Op for them."""
