@@ -142,10 +142,12 @@ def explanation(question: str, measure: Summary, several_targets: bool) -> str:
 
 
 def grounds(question: str, measure: Summary) -> str:
-    """What a verdict rests on. Runs from before 0.3.0 do not say, and gave verdicts only on certified draws."""
+    """What a verdict rests on. Older runs do not say, and gave verdicts only on certified draws."""
     basis, verdict = measure.get("basis"), measure["verdict"]
-    if basis in (None, "certified"):
-        return "From certified draws." if basis else ""
+    if basis is None:
+        return ""
+    if basis == "certified":
+        return "The true value is certified." if question == "log_evidence" else "From certified draws."
     if basis == "none":
         return "There are too few draws to say anything."
     if basis == "bound":

@@ -93,13 +93,20 @@ def test_a_notebook_shows_the_verdicts():
     assert not [output for output in cell.outputs if output.output_type == "stream"]
 
 
-def test_a_net_that_interpolates_is_not_certified_and_the_remedy_works():
+def interpolable():
     rng = np.random.default_rng(1)
     x = rng.normal(size=(15, 4))
-    y = np.sin(x[:, 0]) + rng.normal(0, 0.05, 15)
-    reasons = hp.sample(x, y, hidden=5, beta="loguniform:0.01,1e10", **QUICK).summary["reference"]["reasons"]
+    return x, np.sin(x[:, 0]) + rng.normal(0, 0.05, 15)
+
+
+def test_a_net_that_interpolates_is_not_certified_and_gets_a_remedy():
+    reasons = hp.sample(*interpolable(), hidden=5, beta="loguniform:0.01,1e10", **QUICK).summary["reference"]["reasons"]
     assert "more weights than rows" in reasons[-1]
-    assert hp.sample(x, y, hidden=5, beta="loguniform:0.01,1e4").summary["reference"]["certified"]
+
+
+@pytest.mark.slow
+def test_the_remedy_for_interpolation_works():
+    assert hp.sample(*interpolable(), hidden=5, beta="uniformsd:0.01,10").summary["reference"]["certified"]
 
 
 def test_weights_too_large_for_the_hyperprior_are_named():
