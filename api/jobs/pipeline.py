@@ -83,7 +83,7 @@ class Pipeline:
         kept = self.reference.kept
         found = ReferenceRecord.of(self.reference, self.data, time.perf_counter() - started)
         run = replace(run, draws=kept.draws, ensemble=None if found.certified else kept.ensemble)
-        return self._searched(run).noting(reference=found)
+        return self._searched(run, self.reference.task.search).noting(reference=found)
 
     def weigh(self, run: Run) -> Run:
         """The true log evidence."""
@@ -108,7 +108,9 @@ class Pipeline:
         run = replace(
             run, approximations={name: one.approximation for name, one in fitted.items() if one.approximation}
         )
-        return self._searched(run).noting(approximations={name: one.record for name, one in fitted.items()})
+        return self._searched(run, self.search).noting(
+            approximations={name: one.record for name, one in fitted.items()}
+        )
 
     def diagnose(self, run: Run) -> Run:
         assert run.record.reference
@@ -150,10 +152,10 @@ class Pipeline:
             run = run.noting(relevance=relevance(self.problem, next(iter(run.methods.values())), run.ensemble))
         return run.noting(test=scores(run.methods, self.data) or None)
 
-    def _searched(self, run: Run) -> Run:
+    def _searched(self, run: Run, found: Search) -> Run:
         if run.record.search or not self.problem.network.hidden:
             return run
-        return run.noting(search=SearchRecord.of(self.search, self.problem, self.data))
+        return run.noting(search=SearchRecord.of(found, self.problem, self.data))
 
     def _judge(self, run: Run) -> Judge:
         assert run.draws

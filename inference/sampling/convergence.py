@@ -91,7 +91,7 @@ def assess(draws: Draws, probes: Probes, regions: list[tuple[float, Draws]] | No
     error = max(mass.se for mass in masses(draws.statistics["mode"])) if "mode" in draws.statistics else 0.0
     if error > MAX_MASS_ERROR:
         reasons.append(f"The mass of a mode has a standard error of {error:.3f}; it must be at most {MAX_MASS_ERROR}.")
-    divergent = [reason for share, own in regions if share > 0.01 for reason in _divergence_complaint(own)][:1]
+    divergent = _divergence_complaint(regions)
     # The check of the closed form leans on errors from batches, which mean little until the chains have mixed.
     mismatches = [
         f"The draws of {line.name} are {abs(line.z):.1f} standard errors from what the closed form implies."
@@ -137,16 +137,19 @@ def chains_apart(regions: list[Draws]) -> float:
     return float(np.sqrt(((means[:, None] - means) ** 2 / variance).mean((2, 3)).max()))
 
 
-def _divergence_complaint(draws: Draws) -> list[str]:
+def _divergence_complaint(regions: list[tuple[float, Draws]]) -> list[str]:
     """Scattered, rare divergences are harmless. Frequent ones, or ones at the mouth of a funnel, are not."""
-    total, transitions = draws.statistics["divergences"].sum(), draws.statistics["transitions"].sum()
-    if total > MAX_DIVERGENT_SHARE * transitions:
-        return [f"{total} of {transitions} transitions diverged; at most {MAX_DIVERGENT_SHARE:.1%} may."]
-    if draws.divergent is None or total < 5:
-        return []
-    for j in draws.problem.free:
-        low, high = np.quantile(draws.precisions[..., j], [0.02, 0.98])
-        if max((draws.divergent[:, j] <= low).sum(), (draws.divergent[:, j] >= high).sum()) > total / 2:
-            name = draws.problem.precision_names[j]
-            return [f"Most of the {total} divergences lie in one tail of {name}, so that tail may be cut short."]
+    rate = sum(
+        share * own.statistics["divergences"].sum() / own.statistics["transitions"].sum() for share, own in regions
+    )
+    if rate > MAX_DIVERGENT_SHARE:
+        return [f"{rate:.2%} of the transitions diverged; at most {MAX_DIVERGENT_SHARE:.1%} may."]
+    for draws in [own for share, own in regions if share >= _LIGHT]:
+        if draws.divergent is None or (total := len(draws.divergent)) < 5:
+            continue
+        for j in draws.problem.free:
+            low, high = np.quantile(draws.precisions[..., j], [0.02, 0.98])
+            if max((draws.divergent[:, j] <= low).sum(), (draws.divergent[:, j] >= high).sum()) > total / 2:
+                name = draws.problem.precision_names[j]
+                return [f"Most of the {total} divergences lie in one tail of {name}, so that tail may be cut short."]
     return []

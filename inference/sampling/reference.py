@@ -10,7 +10,7 @@ from hyperprior.inference.sampling.attempt import Attempt, Task
 from hyperprior.inference.sampling.chains import collect
 from hyperprior.inference.sampling.convergence import FEWEST_DRAWS
 from hyperprior.inference.sampling.log_evidence import LogEvidence
-from hyperprior.inference.sampling.modes import MANY_OPTIMA
+from hyperprior.inference.sampling.modes import MANY_OPTIMA, masses
 from hyperprior.inference.sampling.plain import PlainSampler
 from hyperprior.inference.sampling.policy import Begin, RunOn, Sampler, Terrain, next_step
 from hyperprior.inference.sampling.regions.sampler import RegionSampler, units_keep_their_roles
@@ -65,6 +65,11 @@ def sample_reference(task: Task) -> Reference:
         attempt = sampler.attempt()
         tried[attempt.look.sampler] = sampler, attempt
     kept = tried[step.keep][1]
+    if not task.search.settled and kept.look.sampler is Sampler.REGIONS and kept.look.weighed:
+        # The fit that Laplace's method ranks first may be a light one, which need not be found so often.
+        shares = np.array([mass.value for mass in masses(kept.draws.statistics["mode"], len(kept.modes))])
+        if (weighed := task.search.weighed(task.problem, kept.modes, shares)).settled:
+            task = replace(task, search=weighed)
     doubts = _search_doubts(task, kept)
     failures = [
         f"{name} could not weigh the fits within its budget."

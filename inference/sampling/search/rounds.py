@@ -35,7 +35,7 @@ class Search:
     restarts: list[EvidenceFit]  # Those of the first search, by random starts.
     ends: tuple[list[EvidenceFit], ...] = ()  # The best few of each independent search. A linear model needs none.
     finds: int = 0  # How many of those searches reached the best fit.
-    flukes: float = 0.0  # The share of Laplace's evidence in fits that only one did: about the share still unfound.
+    flukes: float = 0.0  # The share of the mass in fits that only one did: about the share still unfound.
     last_gain: int = 0  # How many searches had been run when a better fit last turned up.
     rugged: bool = False  # Whether the best fit is hard to find.
     wider_gain: float | None = None  # See `gain_from_widening`.
@@ -45,6 +45,11 @@ class Search:
     def for_fitting(self) -> list[EvidenceFit]:
         """What the approximations start from. Unless it is rugged, a longer search than `fit`'s changes nothing."""
         return self.fits[: len(self.restarts)] if self.rugged else self.restarts
+
+    def weighed(self, problem: Problem, optima: list[EvidenceFit], shares: Floats) -> "Search":
+        """With `finds` and `flukes` counted for these optima, best first, and their shares of the mass."""
+        finds = _finds(problem, optima, self.ends)
+        return replace(self, finds=int(finds[0]), flukes=float(shares[finds < 2].sum()))
 
     @property
     def stalled(self) -> bool:
@@ -132,18 +137,14 @@ def another_round(problem: Problem, found: Search, budget: float, workers: Worke
             record, last_gain = fit, min(number, len(ends))
     fits = _merged(problem, found.fits, [fit for fits in runs for fit in fits])
     optima = different_optima(problem, fits)
-    finds = _finds(problem, optima, ends)
-    return Search(
-        fits,
-        found.restarts,
-        ends,
-        int(finds[0]),
-        float(softmax([fit.log_evidence for fit in optima])[finds < 2].sum()),
-        last_gain,
-        found.rugged or (last_gain > found.last_gain and -record.occam > SHARP),
-        found.wider_gain,
-        found.work + len(_ROUND) * max(gradients, 300) * _gradient_work(problem),
-    )
+    return replace(
+        found,
+        fits=fits,
+        ends=ends,
+        last_gain=last_gain,
+        rugged=found.rugged or (last_gain > found.last_gain and -record.occam > SHARP),
+        work=found.work + len(_ROUND) * max(gradients, 300) * _gradient_work(problem),
+    ).weighed(problem, optima, softmax([fit.log_evidence for fit in optima]))
 
 
 def _finds(problem: Problem, optima: list[EvidenceFit], ends: tuple[list[EvidenceFit], ...]) -> Ints:
