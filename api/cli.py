@@ -155,14 +155,15 @@ def _add_options(parser: argparse.ArgumentParser, job: str) -> None:
     parser.add_argument("--out", metavar="DIR", help="the run folder (default: a new one under runs/)")
     parser.add_argument("--force", action="store_true", help="replace a run that --out already holds")
     parser.add_argument("--json", action="store_true", dest="as_json", help="print the summary as JSON, and no more")
-    if job in ("check", "validate"):
-        methods = [f"{name}." for name in (*METHODS, *CONTENDERS)] if job == "check" else ["", "yours."]
+    if job in ("check", "validate", "sample"):
+        methods = {"check": [f"{name}." for name in (*METHODS, *CONTENDERS)], "validate": ["", "yours."]}.get(job, [])
+        verdict = f"this verdict, such as {methods[0]}predictions, is agrees, or " if methods else ""
         parser.add_argument(
             "--require",
             action="append",
-            choices=[method + question for method in methods for question in QUESTIONS],
+            choices=["model", *(method + question for method in methods for question in QUESTIONS)],
             metavar="VERDICT",
-            help=f"exit with 1 unless this verdict, such as {methods[0]}predictions, is agrees; repeatable",
+            help=f"exit with 1 unless {verdict}for `model`, the model check passes; repeatable",
         )
 
 
@@ -213,7 +214,10 @@ def _conclude(result: Any, as_json: bool, require: Sequence[str]) -> int:
     else:
         terminal.show(result.summary)
     status = 0
-    for requirement in require:
+    if "model" in require and not result.summary["model_check"]["passed"]:
+        _say("the model check is required to pass, and it fails.")
+        status = UNMET
+    for requirement in (each for each in require if each != "model"):
         name, _, question = requirement.rpartition(".")
         found = result.summary["approximations"].get(name or "yours", {})
         verdict = found.get("verdicts", {}).get(question, "not asked")

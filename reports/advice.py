@@ -35,7 +35,7 @@ def advice(method: str, summary: Summary) -> list[str]:
     for question in failed:
         if question in ("predictions", "error_bars", "extrapolation") and method in METHODS:
             sound = [name for name in ("evidence", *REPAIRS) if _agrees(methods, name, question)]
-            remedy = f"--method {sound[0]} agrees with the truth, at no cost in MCMC" if sound else fallback
+            remedy = f"--method {sound[0]} agrees with the reference, at no cost in MCMC" if sound else fallback
             sentences.append(f"For {USES[question]}, {remedy}.")
     if "log_evidence" in failed:
         better = "the true log evidence" if reference["log_evidence"]["certified"] else "the true log evidence's bound"

@@ -4,9 +4,10 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from hyperprior.inference.model_check.residuals import left_out_residuals
 from hyperprior.inference.plain import Summary
 from hyperprior.inference.run import Run
-from hyperprior.reports import ranking, wording
+from hyperprior.reports import criticism, ranking, wording
 from hyperprior.reports.advice import advice
 from hyperprior.reports.figures import causes, evidence, models, precisions, predictions, search
 from hyperprior.reports.figures.style import COLOURS, house_style
@@ -24,9 +25,14 @@ def render(run: Run) -> str:
             "surfaces": evidence.surfaces(run),
         }
         if run.draws is not None:
-            from hyperprior.reports.figures import diagnostics  # ArviZ's plots take a second to import.
+            from hyperprior.reports.figures import diagnostics, residuals  # ArviZ's plots take a second to import.
 
-            pictures |= {"chains": diagnostics.chains(run), "model_fit": diagnostics.model_fit(run)}
+            left_out = left_out_residuals(run.draws, run.data)
+            pictures |= {
+                "findings": residuals.findings(run, left_out),
+                "chains": diagnostics.chains(run),
+                "model_fit": diagnostics.model_fit(run, left_out),
+            }
     return _fill("report.html", run.summary, pictures)
 
 
@@ -61,6 +67,7 @@ def _fill(template: str, summary: Summary, pictures: Any, **more: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals["with_error"] = wording.with_error
+    environment.globals |= {"with_error": wording.with_error, "criticism": criticism}
+    environment.tests["failing"] = criticism.failed
     values = {"summary": summary, "model": summary.get("model"), "pictures": pictures, **more}
     return environment.get_template(template).render(words=wording, advice=advice, colours=COLOURS, **values)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from hyperprior.inference.plain import Summary
+from hyperprior.reports import criticism
 from hyperprior.reports.wording import with_error
 
 
@@ -18,6 +19,12 @@ def conclusions(summary: Summary) -> list[str]:
     if tied := summary["tied_with_best"]:
         names = "; ".join(models[i]["name"] for i in (summary["best"], *tied))
         sentences = [f"The lead is a tie, within Monte Carlo error, between {names}."]
+    if criticism.failed(best):
+        sound = [model for model in models if model.get("model_check") and not criticism.failed(model)]
+        sentences += [
+            f"But {best['name']} fails the model check{'' if sound else ', and no other passes'}.",
+            *map(criticism.told, best["model_check"]["findings"]),
+        ]
     choice = models[summary["laplace_best"]]["name"]
     sentences.append(
         "Laplace's approximation would have chosen the same."
@@ -43,7 +50,7 @@ def probability(model: dict[str, Any]) -> str:
 
 def table(summary: Summary) -> list[list[str]]:
     """The ranking, under a header row."""
-    header = ["Model", "Log evidence", "Probability", "Laplace", "Leave-one-out"]
+    header = ["Model", "Log evidence", "Probability", "Laplace", "Leave-one-out", "Model check"]
     rows = []
     for model in sorted(summary["models"], key=lambda model: model["rank"]):
         evidence, loo = model["log_evidence"], model.get("loo")
@@ -53,5 +60,6 @@ def table(summary: Summary) -> list[list[str]]:
         true = with_error(evidence["value"], evidence["se"]) + ("" if evidence["certified"] else " (not certified)")
         sound = model["reference_certified"] and not loo.get("unmixed_refits")
         score = with_error(loo["value"], loo["se"]) + ("" if sound else " (not certified)")
-        rows.append([model["name"], true, probability(model), f"{model['laplace']['value']:.1f}", score])
+        check = criticism.in_brief(model.get("model_check"))
+        rows.append([model["name"], true, probability(model), f"{model['laplace']['value']:.1f}", score, check])
     return [header if summary["checked"] else ["Model", "Laplace log evidence (unchecked)", "Probability"], *rows]

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from hyperprior.inference.plain import Summary
 from hyperprior.inference.workers import Progress
-from hyperprior.reports import ranking, wording
+from hyperprior.reports import criticism, ranking, wording
 from hyperprior.reports.advice import advice
 
 _STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
@@ -97,7 +97,7 @@ def _findings(summary: Summary) -> Group:
         return _study(summary)
     if summary["job"] == "compare":
         return Group(Text(" ".join(ranking.conclusions(summary))), _plain_table(ranking.table(summary)))
-    parts: list[RenderableType] = []
+    parts = _model_check(summary) if "model_check" in summary else []
     if reference := summary.get("reference"):
         state = ("certified", _STYLES["agrees"]) if reference["certified"] else ("NOT certified", _STYLES["differs"])
         parts.append(Text.assemble("Reference ", state, ": ", wording.reference_status(reference)))
@@ -108,7 +108,8 @@ def _findings(summary: Summary) -> Group:
         parts.append(Text(wording.search_status(summary)))
     parts += [Text(f"Note: {note}") for note in wording.cautions(summary)]
     for method in wording.leading(summary):
-        parts.append(Text(" ".join([wording.headline(method, summary), *advice(method, summary)])))
+        more = [*criticism.better_than_reference(summary), *advice(method, summary)]
+        parts.append(Text(" ".join([wording.headline(method, summary), *more])))
         if not reference and (hints := wording.outlook(summary["approximations"][method])):
             parts += [Text(wording.OUTLOOK), *(Text(f"  - {hint}") for hint in hints)]
     for method, found in wording.contenders(summary).items() if reference and reference["certified"] else ():
@@ -118,6 +119,16 @@ def _findings(summary: Summary) -> Group:
         _verdicts(summary) if summary["job"] in ("check", "validate") else _plain_table(wording.value_table(summary))
     )
     return Group(*parts)
+
+
+def _model_check(summary: Summary) -> list[RenderableType]:
+    state = ("FAILS", _STYLES["differs"]) if criticism.failed(summary) else ("passes", _STYLES["agrees"])
+    first = Text.assemble("Model check ", state, ": ", criticism.headline(summary))
+    findings = [Text(f"  - {criticism.told(finding)}") for finding in summary["model_check"]["findings"]]
+    caveats = " ".join(criticism.caveats(summary))
+    if not findings:
+        return [first + Text(f" {caveats}".rstrip())]
+    return [first, *findings, *[Text(caveats)] * bool(caveats)]
 
 
 def _study(summary: Summary) -> Group:

@@ -6,6 +6,7 @@ from typing import Any
 
 from hyperprior.inference.names import APPROXIMATIONS, CONTENDERS, METHODS
 from hyperprior.inference.plain import Summary
+from hyperprior.reports.criticism import in_doubt
 
 METHOD_NAMES = {
     "reference": "Reference (MCMC)",
@@ -81,6 +82,13 @@ def contenders(summary: Summary) -> dict[str, Any]:
     return {name: found for name, found in summary["approximations"].items() if name in CONTENDERS}
 
 
+def title(summary: Summary) -> str:
+    if summary["job"] in ("sample", "fit"):
+        return "The true posterior" if summary["job"] == "sample" else "An unchecked approximation"
+    subject, verb = ("the approximations", "Do") if summary["job"] == "check" else ("your approximation", "Does")
+    return f"{verb} {subject} agree with this model's posterior?" if in_doubt(summary) else f"Can {subject} be trusted?"
+
+
 def headline(method: str, summary: Summary) -> str:
     """What one approximation can and cannot be trusted for."""
     subject, found = _SUBJECTS[method], summary["approximations"][method]
@@ -97,12 +105,18 @@ def headline(method: str, summary: Summary) -> str:
     sentences, far = [], ", ".join(repr(each["column"]) for each in summary.get("far_values", ()))
     if far:  # Agreement on data that may hold stand-ins for missing values earns no trust.
         subject = f"Check the far values in {far} first. With them, {subject.replace('Your', 'your')}"
-    if good:
-        sentences.append(f"{'matches the reference on' if far else 'can be trusted for'} {serial(good, 'and')}")
-    if bad:
-        sentences.append(
-            f"{'does not match the reference on' if far else 'should not be trusted for'} {serial(bad, 'or')}"
+    if far or in_doubt(summary):
+        agrees, differs, joint = (
+            "agrees with this model's posterior on",
+            "differs from this model's posterior on",
+            "and",
         )
+    else:
+        agrees, differs, joint = "can be trusted for", "should not be trusted for", "or"
+    if good:
+        sentences.append(f"{agrees} {serial(good, 'and')}")
+    if bad:
+        sentences.append(f"{differs} {serial(bad, joint)}")
     if open_:
         sentences.append(f"is undecided on {serial(open_, 'and')}")
     return f"{subject} " + ". It ".join(sentences) + "."

@@ -9,6 +9,12 @@ import pandas as pd
 from scipy import stats
 from scipy.special import logsumexp
 
+from hyperprior.inference.posterior.draws import Draws
+from hyperprior.models.data import Data, Scale
+from hyperprior.models.hyperpriors import Fixed
+from hyperprior.models.network import Network
+from hyperprior.models.problem import Problem
+
 REFERENCE = Path(__file__).parent / "reference"
 VALUES = json.loads((REFERENCE / "values.json").read_text())
 GAMMAS = {"alpha": "gamma:1,0.1", "beta": "gamma:1,0.01", "standardize": False}
@@ -72,3 +78,13 @@ def taught(rows=200):
     x, into, out_of = rng.uniform(-2, 2, (rows, 3)), rng.normal(0, 1.2, (4, 3)), np.array([1.5, -1.0, 1.2, 0.3])
     y = with_ones(np.tanh(with_ones(x) @ into)) @ out_of + rng.normal(0, 0.05, rows)
     return x, y, np.concatenate([into.ravel(), out_of])
+
+
+def exact_linear_draws(x, y, alpha=1.0, beta=4.0):
+    """Independent draws of the linear model at fixed precisions, made without the sampler; and its `Data`."""
+    design, y, inputs = with_ones(x), y[:, None], tuple(f"x{i + 1}" for i in range(x.shape[1]))
+    covariance = np.linalg.inv(alpha * np.eye(design.shape[1]) + beta * design.T @ design)
+    w = np.random.default_rng(0).multivariate_normal(beta * covariance @ design.T @ y[:, 0], covariance, (4, 250))
+    problem = Problem(Network(inputs, (), ("y",)), x, y, Fixed(alpha), Fixed(beta))
+    data = Data(inputs, ("y",), x, y, Scale.of(x, False), Scale.of(y, False))
+    return Draws(problem, w, np.tile([alpha, beta], (4, 250, 1)), {}), data

@@ -19,6 +19,7 @@ LAYERS = (
     "inference.approximations",
     "inference.sampling",
     "inference.diagnosis",
+    "inference.model_check",
     "inference.records",
     "inference.methods",
     "inference.selection",

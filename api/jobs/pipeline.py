@@ -15,6 +15,7 @@ from hyperprior.inference.diagnosis.scores import scores
 from hyperprior.inference.diagnosis.sensitivity import sensitivity
 from hyperprior.inference.diagnosis.verdicts import TOLERANCES, Judge
 from hyperprior.inference.journal import Journal
+from hyperprior.inference.model_check.check import check_model
 from hyperprior.inference.names import METHODS, REPAIRS, method_module
 from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.records.method import Setting
@@ -48,8 +49,16 @@ class Pipeline:
 
     def finish(self) -> Run:
         stages = {
-            "check": [self.sample, self.weigh, self.approximate, self.diagnose, self.explain, self.assess],
-            "sample": [self.sample, self.assess],
+            "check": [
+                self.sample,
+                self.weigh,
+                self.approximate,
+                self.diagnose,
+                self.explain,
+                self.criticise,
+                self.assess,
+            ],
+            "sample": [self.sample, self.criticise, self.assess],
             "fit": [self.approximate, self.assess],
         }[self.job]
         run, done = self.kept.find(self.name) or (self.start, 0)
@@ -143,6 +152,11 @@ class Pipeline:
         settings = run.probes, judge.tolerances, self.options.curvature, workers
         others = sensitivity(draws, starts, log_evidence, verdicts, *settings)
         return run.noting(reference=reference, approximations=found, sensitivity=others)
+
+    def criticise(self, run: Run) -> Run:
+        assert run.draws
+        self.workers.progress("Checking the model against the data", None)
+        return run.noting(model_check=check_model(run.draws, run.data))
 
     def assess(self, run: Run) -> Run:
         """Scores on the test rows, and under ARD which inputs matter."""

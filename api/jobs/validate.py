@@ -22,6 +22,7 @@ from hyperprior.inference.approximations.supplied import (
 )
 from hyperprior.inference.diagnosis.scores import scores
 from hyperprior.inference.diagnosis.verdicts import TOLERANCES, Judge
+from hyperprior.inference.model_check.check import check_model
 from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.records.method import MethodRecord
@@ -68,8 +69,10 @@ def judge(run: Run, command: str, options: Options) -> Run:
         judged_by = Judge(run.draws, run.ensemble, run.probes, workers, tolerances)
         yours = MethodRecord().judged(judged_by, run.approximations[NAME], None)
         test = scores(run.methods, run.data) or None
+        model_check = run.record.model_check or check_model(run.draws, run.data)  # Older runs have none.
     return run.noting(
         job="validate",
+        model_check=model_check,
         command=run.record.command.splitlines()[0] + "\n" + command,
         approximations={NAME: yours},
         verdicts=yours.verdicts,

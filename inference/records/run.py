@@ -10,6 +10,7 @@ from hyperprior.inference.diagnosis.relevance import Relevance
 from hyperprior.inference.diagnosis.scores import Scores
 from hyperprior.inference.diagnosis.sensitivity import Sensitivity
 from hyperprior.inference.diagnosis.verdicts import Measure
+from hyperprior.inference.model_check.findings import ModelCheck
 from hyperprior.inference.names import APPROXIMATIONS, method_module
 from hyperprior.inference.plain import Summary
 from hyperprior.inference.record import optional, record
@@ -56,6 +57,7 @@ class RunRecord(Header):
     notes: tuple[str, ...] | None = optional()
     far_values: tuple[FarValues, ...] | None = optional()
     lines: Mapping[str, str] | None = optional()
+    model_check: ModelCheck | None = optional()
     search: SearchRecord | None = optional()
     reference: ReferenceRecord | None = optional()
     approximations: dict[str, MethodRecord]

@@ -10,6 +10,8 @@ from hyperprior.inference.diagnosis.relevance import Relevance
 from hyperprior.inference.diagnosis.scores import Scores
 from hyperprior.inference.diagnosis.sensitivity import reweight
 from hyperprior.inference.methods import evidence as mackay
+from hyperprior.inference.model_check.check import check_model
+from hyperprior.inference.model_check.findings import ModelCheck
 from hyperprior.inference.posterior.monte_carlo import Estimate, posterior_mean
 from hyperprior.inference.record import optional, record
 from hyperprior.inference.run import Run
@@ -62,6 +64,7 @@ class ModelTerms:
     test: Scores | None
     prior_width: dict[str, Figure]
     reference_certified: bool | None = optional()
+    model_check: ModelCheck | None = optional()
     loo: LooScore | None = optional()
     sequence: Sequence | None = optional()
     alpha_by_cross_validation: AlphaCurve | None = optional()
@@ -102,6 +105,7 @@ def _with_sampled_terms(terms: ModelTerms, run: Run, fit: EvidenceFit, workers: 
         terms,
         log_evidence=RankedEvidence(value=truth.value, se=truth.se, certified=truth.certified, reasons=truth.reasons),
         reference_certified=reference.certified,
+        model_check=run.record.model_check or check_model(draws, run.data),
         # KL(posterior ‖ prior) = E[log likelihood] − log P(D).
         information_gained=Figure(value=expected.value - truth.value, se=float(np.hypot(expected.se, truth.se))),
         loo=LooScore(

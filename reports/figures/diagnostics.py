@@ -9,17 +9,16 @@ import matplotlib.pyplot as plt
 import numpy as np
 import xarray as xr
 from arviz_base import from_dict
-from arviz_stats import loo_pit
 from matplotlib.ticker import MaxNLocator
+from scipy.special import ndtr
 
-from hyperprior.inference.posterior.statistics import smooth
+from hyperprior.inference.model_check.residuals import Residuals
 from hyperprior.inference.run import Run
 from hyperprior.inference.sampling.convergence import invariants
-from hyperprior.models.types import Floats
 from hyperprior.reports.figures.style import COLOURS, MOST_TARGETS, WIDTH, Picture, picture
 from hyperprior.reports.wording import METHOD_NAMES
 
-_MOST_ROWS = 1000  # ArviZ smooths importance weights one row at a time.
+_MOST_ROWS = 1000
 
 
 def chains(run: Run) -> list[Picture]:
@@ -61,9 +60,7 @@ def chains(run: Run) -> list[Picture]:
     ]
 
 
-def model_fit(run: Run) -> list[Picture]:
-    if run.draws is None:
-        return []
+def model_fit(run: Run, residuals: list[Residuals]) -> list[Picture]:
     tree = _replications(run)
     layout: Any = {"figure_kwargs": {"figsize": (WIDTH, 3.0), "layout": "constrained"}}
     blue = {"color": COLOURS["reference"]}
@@ -80,7 +77,7 @@ def model_fit(run: Run) -> list[Picture]:
         _drawn(
             "Leave-one-out calibration (LOO-PIT)",
             lambda: azp.plot_ecdf_pit(
-                _loo_pit(tree),
+                _loo_pit(residuals),
                 group="loo_pit",
                 sample_dims=["row"],
                 backend="matplotlib",
@@ -89,7 +86,8 @@ def model_fit(run: Run) -> list[Picture]:
             ),
             ("LOO-PIT", "ECDF − uniform"),
             "Each row is predicted as if left out. If the model's error bars are honest, the line stays near zero "
-            "and p is not small; highlighted stretches depart from that. This judges the model alone.",
+            "and p is not small; highlighted stretches depart from that. It pools all the rows, so it can miss "
+            "what the model check finds, or show a departure too slight to matter.",
         ),
     ]
 
@@ -123,7 +121,6 @@ def _replications(run: Run) -> xr.DataTree:
     f = problem.network.predict(w, problem.x)
     groups = {
         "posterior_predictive": data.y_scale.to_user(f + rng.normal(size=f.shape) / np.sqrt(beta[:, :, None])),
-        "log_likelihood": problem.pointwise_log_likelihood(w, beta),
         "observed_data": data.y[rows],
     }
     names = [_variable(target) for target in data.targets[:MOST_TARGETS]]
@@ -131,22 +128,10 @@ def _replications(run: Run) -> xr.DataTree:
     return from_dict(by_target | {"posterior": {"f": f[:, :, 0, 0]}}, dims={name: ["row"] for name in names})
 
 
-def _loo_pit(tree: xr.DataTree) -> xr.DataTree:
-    """With our own smoothing, as ArviZ's raises where a row's largest weights are equal."""
-
-    def smoothed(log_likelihood: Floats) -> tuple[Floats, float]:
-        found = smooth(-log_likelihood)
-        return found.log_weights, found.pareto_k
-
-    sample = ["chain", "draw"]
-    log_weights, k = xr.apply_ufunc(
-        smoothed,
-        tree["log_likelihood"].to_dataset(),
-        input_core_dims=[sample],
-        output_core_dims=[sample, []],
-        vectorize=True,
-    )
-    return xr.DataTree.from_dict({"loo_pit": loo_pit(tree, log_weights=log_weights, pareto_k=k, pareto_pit=True)})
+def _loo_pit(residuals: list[Residuals]) -> xr.DataTree:
+    step = 1 + (len(residuals[0].z) - 1) // _MOST_ROWS
+    pit = {_variable(each.target): ("row", ndtr(each.z[::step])) for each in residuals[:MOST_TARGETS]}
+    return xr.DataTree.from_dict({"loo_pit": xr.Dataset(pit)})
 
 
 def _variable(name: str) -> str:

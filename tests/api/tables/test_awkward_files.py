@@ -87,7 +87,7 @@ def test_far_values_are_named_first_and_nothing_is_trusted_over_them(tmp_path):
     assert "trusted" not in repr(result)
     page = result.report(tmp_path / "report.html").read_text()
     assert "trusted for" not in page
-    assert page.index("holds -999") < page.index("matches the reference")
+    assert page.index("holds -999") < page.index("agrees with this model")
 
 
 def test_a_word_for_missing_is_saved_with_the_run(tmp_path):

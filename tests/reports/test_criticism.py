@@ -1,0 +1,75 @@
+import html
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hyperprior as hp
+from hyperprior.cli import main
+from hyperprior.inference.model_check.findings import Finding, ModelCheck
+from hyperprior.inference.model_check.residuals import left_out_residuals
+from hyperprior.reports import criticism, terminal
+from hyperprior.reports.figures import residuals
+
+
+def uneven(rows, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-2, 2, rows)
+    return pd.DataFrame({"<b>[/x]": x, "y": x + 0.3 * np.exp(x) * rng.normal(size=rows)})
+
+
+@pytest.fixture(scope="module")
+def wrong():
+    return hp.check(uneven(200, 0), target="y", hidden=0, test=uneven(200, 1), explain=False, log_evidence=False)
+
+
+def test_a_failed_check_comes_first_and_nothing_is_trusted(wrong, tmp_path):
+    source = wrong.report(tmp_path / "report.html").read_text()
+    (finding,) = wrong.summary["model_check"]["findings"]
+    for text in (" ".join(repr(wrong).split()), html.unescape(source)):
+        assert "be trusted" not in text
+        assert text.index(finding["sentence"]) < text.index("--likelihood varying") < text.index("MacKay's")
+        assert "agrees with this model's posterior on α and β" in text
+    assert "<b>[/x]" not in source
+    assert source.index("<img") < source.index("MacKay")
+
+
+def test_a_sound_model_passes_and_is_trusted(checked):
+    assert checked.summary["model_check"] == {"passed": True, "findings": []}
+    assert repr(checked).startswith("Model check passes") and "can be trusted" in repr(checked)
+
+
+def test_uncertified_draws_qualify_the_check(wrong):
+    doubtful = wrong.summary | {"reference": wrong.summary["reference"] | {"certified": False}}
+    assert "only the fits that were sampled" in " ".join(terminal.as_text(doubtful).split())
+    assert "only the fits" not in " ".join(repr(wrong).split())
+
+
+def test_validate_says_when_the_predictor_beats_the_reference(wrong):
+    def said(sd):
+        judged = hp.validate(wrong, lambda rows: (rows.iloc[:, 0].to_numpy(), sd(rows.iloc[:, 0].to_numpy())))
+        # It says so whether or not the check had the power to see why.
+        return " ".join(terminal.as_text(judged.summary | {"model_check": {"passed": True, "findings": []}}).split())
+
+    true, vague = said(lambda x: 0.3 * np.exp(x)), said(lambda x: 10 + 0 * x)
+    assert "predicts y better than the reference" in true and "trusted" not in true
+    assert "better than the reference" not in vague and "should not be trusted" in vague
+
+
+def test_require_model_sets_the_exit_status(tmp_path, capsys):
+    rows = uneven(200, 0)
+    even = rows.assign(y=np.random.default_rng(1).normal(size=200))
+    for name, table, status in (("uneven", rows, 1), ("even", even, 0)):
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+        options = ["--target", "y", "--hidden", "0", "--out", str(tmp_path / name), "--json", "--require", "model"]
+        assert main(["sample", str(tmp_path / f"{name}.csv"), *options]) == status
+        assert json.loads(capsys.readouterr().out)["model_check"]["passed"] == (not status)
+
+
+def test_every_kind_of_finding_has_its_own_picture(wrong):
+    told = {"target": "y", "sentence": "", "remedy": "", "size": 1.0, "p": 0.0}
+    every = [Finding(kind=kind, bound=0.0 if kind == "range" else None, **told) for kind in criticism.KIND_NAMES]
+    run = wrong._run.noting(model_check=ModelCheck(passed=False, findings=every))
+    pictures = residuals.findings(run, left_out_residuals(run.draws, run.data))
+    assert len({picture.caption for picture in pictures}) == len(every)
