@@ -8,7 +8,8 @@ _FAR_FROM_MIXED = 1.1  # An R-hat above this says that the draws so far are stil
 _NEARLY_MIXED = 1.04
 _FAIR_TRY, _OVERDUE = 0.1, 0.25  # Of the budget.
 _MOST_STEP_DIVISOR = 8
-_SHORT, _FAR_SHORT = 3.0, 6.0  # How many times a run must grow, for it to be worth tuning again or handing over.
+# How many times a run must grow, for it to be worth new cells, tuning again, or handing over.
+_LITTLE_SHORT, _SHORT, _FAR_SHORT = 2.0, 3.0, 6.0
 
 
 class Sampler(StrEnum):
@@ -88,11 +89,11 @@ def next_step(terrain: Terrain, looks: Sequence[Look]) -> Begin | RunOn | Stop:
         return RunOn(0.5)
     smaller = look.divergences_matter and look.step_divisor < _MOST_STEP_DIVISOR
     if look.sampler is Sampler.REGIONS:  # Its cells and bridges improve with every fit, so it retunes more readily.
-        unsettled = not look.weighed or look.r_hat > _NEARLY_MIXED
+        unsettled, growth = not look.weighed or look.r_hat > _NEARLY_MIXED or look.shortfall > _LITTLE_SHORT, 1.5
     else:
-        unsettled = look.shortfall > _SHORT
-    if (smaller or unsettled or look.shortfall > _FAR_SHORT) and look.spent < 0.5:
-        return RunOn(2.0, retune=True, longer=look.slow, smaller_steps=smaller)
+        unsettled, growth = look.shortfall > _SHORT, 2.0
+    if (smaller or unsettled) and look.spent < 0.5:
+        return RunOn(growth, retune=True, longer=look.slow, smaller_steps=smaller)
     return RunOn(float(min(max(1.25 * look.shortfall - 1, 0.5), 2.0)))
 
 

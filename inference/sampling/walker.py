@@ -22,7 +22,6 @@ _MOST_MOVES, _USUAL_LEAPFROGS = 4, 100
 _DURATION = 4.0  # Of the longest trajectory, in scaled units. The ESS a gradient is flat from 2 to 8.
 _WINDOWS = ((25, 8), (40, 16), (60, 32), (125, _MOST_LEAPFROGS))  # Of warm-up: moves, and the most steps in each.
 _USUAL_ACCEPTANCE = 0.82  # Of the bold, careful and tiny steps together.
-_RETRY = 0.3
 
 OnProgress = Callable[[float], None]
 
@@ -137,7 +136,7 @@ class Walker:
         """With a learning rate, `steps` is tuned in place."""
         leapfrogs = np.array([min(most, self._leapfrogs(steps))])
         rungs = Rungs(
-            np.ones(1), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0)), _RETRY
+            np.ones(1), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0))
         )
         piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leapfrogs[0] * self._problem.collapsed.gradient_work))), []
         for done in range(0, moves, piece):

@@ -20,13 +20,15 @@ from hyperprior.models.kernels.precision import LOG_2PI, constrain
 from hyperprior.models.kernels.target import Target, log_density
 from hyperprior.models.types import Floats, Ints
 
-TINIEST = 0.15  # Of the careful step.
+_TINIEST = 0.15  # Of the careful step.
 # `diverging` is a trajectory that blew up. `divergences` is one that did so again when run with small steps.
 STATISTICS = ("diverging", "divergences", "acceptance_rate", "step_size", "n_steps", "energy", "lp")
 _TARGET_ACCEPT = (0.7, 0.93)
 _TINY_STEP_SHARE = 0.1
-_DIVERGENCE = -1000.0
-_POSITION, _MOMENTUM, _GRADIENT, _FIRST_MOMENTUM, _FIRST_GRADIENT, _SCALED, WORK_LINES = range(7)
+_UNSTABLE, _DIVERGENCE = 15.0, 1000.0  # Ranges of the Hamiltonian along a trajectory.
+_REFINEMENT, _FINEST = 3, 9  # Each retry divides the step by the first, until it is divided by the second.
+# Lines of the work space. A trajectory's start and end are kept as it is: a position, a momentum and a gradient.
+_POSITION, _MOMENTUM, _GRADIENT, _START, _END, _SCALED, WORK_LINES = 0, 1, 2, 3, 6, 9, 10
 
 
 class Rungs(NamedTuple):
@@ -39,7 +41,6 @@ class Rungs(NamedTuple):
     centre: Floats  # The base's Gaussian on u. Empty for a plain chain.
     spread: Floats
     base_precision: Floats  # If it has lines, the base is instead a Gaussian on all coordinates, about `centre`.
-    retry: float = TINIEST  # A divergence counts if it recurs at this share of the careful step.
 
 
 @kernel
@@ -88,25 +89,68 @@ def _scale(rungs: Rungs, rung: int, values: Floats, out: Floats) -> None:
 
 @kernel
 def _trajectory(
-    target: Target, rungs: Rungs, rung: int, step: float, leapfrogs: int, state: Floats, work: Floats, start: float
-) -> tuple[float, float, float]:
-    """Leapfrog from `state`, whose Hamiltonian is −`start`. Returns the log acceptance ratio, log density and V."""
+    target: Target, rungs: Rungs, rung: int, step: float, leapfrogs: int, work: Floats, start: float, limit: float
+) -> tuple[float, float, float, float, int]:
+    """Leapfrog the position, momentum and gradient in `work`, whose Hamiltonian is −`start`.
+
+    Returns the log acceptance ratio, the range of the Hamiltonian on the way, the log density, V, and the steps taken.
+    It gives up once that range is past `limit`.
+    """
     position, momentum, gradient, scaled = work[_POSITION], work[_MOMENTUM], work[_GRADIENT], work[_SCALED]
-    assign(position, state)
-    assign(momentum, work[_FIRST_MOMENTUM])
-    _scale(rungs, rung, work[_FIRST_GRADIENT], scaled)
-    add_multiple(momentum, 0.5 * step, scaled)
-    density = log_ratio = 0.0
-    for taken in range(leapfrogs):
+    _scale(rungs, rung, gradient, scaled)
+    gain = lowest = highest = density = log_ratio = 0.0
+    for taken in range(1, leapfrogs + 1):
+        add_multiple(momentum, 0.5 * step, scaled)
         _scale(rungs, rung, momentum, scaled)
         add_multiple(position, step, scaled)
         density, log_ratio = tempered(target, rungs, rungs.powers[rung], position, gradient, YES)
-        if not finite(density):
-            break
         _scale(rungs, rung, gradient, scaled)
-        add_multiple(momentum, step if taken < leapfrogs - 1 else 0.5 * step, scaled)
-    gain = density - 0.5 * dot(momentum, momentum) - start
-    return gain if finite(gain) else -math.inf, density, log_ratio
+        add_multiple(momentum, 0.5 * step, scaled)
+        gain = density - 0.5 * dot(momentum, momentum) - start
+        lowest, highest = min(lowest, gain), max(highest, gain)
+        if not finite(gain) or highest - lowest > limit:
+            return -math.inf, math.inf, density, log_ratio, taken
+    return gain, highest - lowest, density, log_ratio, leapfrogs
+
+
+@kernel
+def _copy_phase(work: Floats, to: int, source: int) -> None:
+    for line in range(3):
+        assign(work[to + line], work[source + line])
+
+
+@kernel
+def _retried(
+    target: Target, rungs: Rungs, rung: int, step: float, leapfrogs: int, work: Floats, start: float
+) -> tuple[float, float, float, float, int]:
+    """Delayed rejection: an unstable trajectory is run again in smaller steps, so that a narrow neck traps no chain.
+
+    For detailed balance its end counts only if the way back from there is unstable at each larger step too.
+    """
+    spent, fineness = 0, 1
+    while True:
+        fineness *= _REFINEMENT
+        _copy_phase(work, _POSITION, _START)
+        last = fineness >= _FINEST
+        limit = _DIVERGENCE if last else _UNSTABLE
+        gain, error, density, log_ratio, taken = _trajectory(
+            target, rungs, rung, step / fineness, leapfrogs * fineness, work, start, limit
+        )
+        spent += taken
+        if last or finite(error):
+            break
+    _copy_phase(work, _END, _POSITION)
+    while fineness > 1 and finite(gain):
+        fineness //= _REFINEMENT
+        _copy_phase(work, _POSITION, _END)
+        _, back, _, _, taken = _trajectory(
+            target, rungs, rung, -step / fineness, leapfrogs * fineness, work, start + gain, _UNSTABLE
+        )
+        spent += taken
+        if finite(back):
+            gain = -math.inf
+    assign(work[_POSITION], work[_END])
+    return gain, error, density, log_ratio, spent
 
 
 @entry
@@ -120,24 +164,30 @@ def move(
     """
     kind, tiny = int(rng.random() < 0.4), rng.random() < _TINY_STEP_SHARE
     careful = rungs.steps[rung, 1]
-    step = careful * TINIEST ** rng.random() if tiny else rungs.steps[rung, kind] * (0.7 + 0.5 * rng.random())
+    step = careful * _TINIEST ** rng.random() if tiny else rungs.steps[rung, kind] * (0.7 + 0.5 * rng.random())
     leapfrogs = 1 + int(rungs.leapfrogs[rung] * (0.3 + 0.7 * rng.random()))
+    assign(work[_START], state)
     for i in range(len(state)):
-        work[_FIRST_MOMENTUM, i] = rng.standard_normal()
-    density, log_ratio = tempered(target, rungs, rungs.powers[rung], state, work[_FIRST_GRADIENT], YES)
-    start = density - 0.5 * dot(work[_FIRST_MOMENTUM], work[_FIRST_MOMENTUM])
-    gain, new_density, new_log_ratio = _trajectory(target, rungs, rung, step, leapfrogs, state, work, start)
-    acceptance, persists = math.exp(min(gain, 0.0)), False
+        work[_START + _MOMENTUM, i] = rng.standard_normal()
+    density, log_ratio = tempered(target, rungs, rungs.powers[rung], state, work[_START + _GRADIENT], YES)
+    start = density - 0.5 * dot(work[_START + _MOMENTUM], work[_START + _MOMENTUM])
+    _copy_phase(work, _POSITION, _START)
+    # While tuning, a chain may still be falling from its start, which no limit must hinder.
+    limit = math.inf if learning_rate else _DIVERGENCE
+    gain, error, new_density, new_log_ratio, spent = _trajectory(
+        target, rungs, rung, step, leapfrogs, work, start, limit
+    )
+    acceptance, diverged = math.exp(min(gain, 0.0)), not finite(error)
     if not tiny:
         rungs.steps[rung, kind] *= math.exp(learning_rate * (acceptance - _TARGET_ACCEPT[kind]))
+    if error > _UNSTABLE and rung == len(rungs.powers) - 1 and not learning_rate:
+        gain, error, new_density, new_log_ratio, more = _retried(target, rungs, rung, step, leapfrogs, work, start)
+        spent += more
     if math.log(rng.random()) < gain:
         assign(state, work[_POSITION])
         density, log_ratio, start = new_density, new_log_ratio, start + gain
-    elif gain < _DIVERGENCE and rung == len(rungs.powers) - 1 and learning_rate == 0.0:
-        smaller = min(rungs.retry * careful, step)
-        again = math.ceil(leapfrogs * step / smaller)  # As far as the first try was to go.
-        persists = _trajectory(target, rungs, rung, smaller, again, state, work, start)[0] < _DIVERGENCE
-    return log_ratio, (1.0 * (gain < _DIVERGENCE), 1.0 * persists, acceptance, step, 1.0 * leapfrogs, -start, density)
+    persists = diverged and not finite(error)
+    return log_ratio, (1.0 * diverged, 1.0 * persists, acceptance, step, 1.0 * spent, -start, density)
 
 
 @entry
@@ -165,5 +215,5 @@ def walk(
                 density = tempered(target, rungs, 1.0, state, work[_SCALED], NO)[0]
             statistics[index, -1] = density
         assign(positions[index], state)
-        assign(gradients[index], work[_FIRST_GRADIENT])
+        assign(gradients[index], work[_START + _GRADIENT])
     return positions, gradients, statistics

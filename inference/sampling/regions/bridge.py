@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
 from hyperprior.inference.approximations.symmetry import log_relabellings
-from hyperprior.inference.journal import Journal
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
 from hyperprior.inference.sampling.kernels.bridge import anneal_in_cell, log_ratios, proposals_in_cell
 from hyperprior.inference.sampling.kernels.hamiltonian import Rungs
 from hyperprior.inference.sampling.kernels.jumps import Mixture
 from hyperprior.inference.sampling.log_evidence import lower_bound
+from hyperprior.inference.workers import Workers
 from hyperprior.models.kernels.precision import LOG_2PI
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -86,7 +86,7 @@ def bridge(cell: Cell, rng: np.random.Generator) -> Mass:
 
 
 def annealed_bridge(
-    cell: Cell, root: Floats, steps: Floats, gradients: int, rng: np.random.Generator, journal: Journal
+    cell: Cell, root: Floats, steps: Floats, gradients: int, rng: np.random.Generator, workers: Workers
 ) -> Mass:
     """For a region too curved for one span: paths anneal between a Gaussian q and the posterior p, in both directions.
 
@@ -100,18 +100,21 @@ def annealed_bridge(
     inverse, none = mixture.inverses[k], np.empty(0)
     tuning = np.tile(steps, (len(powers), 1)), np.full(len(powers), _LEAPFROGS), none[None], none[:, None, None]
     rungs = Rungs(powers, *tuning, root, mixture.means[k], none, inverse.T @ inverse)
-    target = problem.collapsed.target(cell.stiffness)
 
-    def travelled(starts: Floats, upward: bool) -> Floats:
-        return journal.piece(lambda: (anneal_in_cell(target, rungs, mixture, k, starts, upward, rng),), rng)[0]
+    def travelled(piece: tuple[Floats, bool, np.random.Generator]) -> Floats:
+        workers.check()
+        target = problem.collapsed.target(cell.stiffness)
+        return workers.journal.piece(lambda: (anneal_in_cell(target, rungs, mixture, k, *piece),), piece[2])[0]
 
     draws = cell.positions[np.linspace(0, len(cell.positions) - 1, paths).astype(int)]
     proposals = mixture.means[k] + rng.normal(size=draws.shape) @ mixture.factors[k].T
     shift = log_relabellings(problem.network) + 0.5 * len(inverse) * LOG_2PI - np.log(inverse.diagonal()).sum()
-    ours, theirs = (
-        shift + np.concatenate([travelled(piece, upward) for piece in np.split(starts, paths // _PATHS_A_PIECE)])
+    pieces = [
+        (piece, upward, rng.spawn(1)[0])
         for starts, upward in ((draws, False), (proposals, True))
-    )
+        for piece in np.split(starts, paths // _PATHS_A_PIECE)
+    ]
+    ours, theirs = shift + np.reshape(workers.map(travelled, pieces), (2, paths))
     return _balanced(ours, theirs, 1)
 
 

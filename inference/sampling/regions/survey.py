@@ -167,14 +167,12 @@ class Survey:
             if anneal and not mass.resolved and mass.interval[1] > whole + _WORTH_ANNEALING
         }
 
-        def annealed(cell: Cell, on_progress: OnProgress) -> Mass:
-            on_progress(0)
+        for done, (cell, count) in enumerate(gradients.items()):
+            workers.progress("Weighing the regions: annealing", done / len(gradients))
             tuning, rng = self._leaders[cell.k], workers.rng("annealing", self.moves, cell.k)
-            return annealed_bridge(cell, *tuning, gradients[cell], rng, workers.journal).with_other(masses[cell.k])
-
-        found = workers.map_with_progress("Weighing the regions: annealing", annealed, list(gradients))
+            masses[cell.k] = annealed_bridge(cell, *tuning, count, rng, workers).with_other(masses[cell.k])
         self._gradients += sum(gradients.values())
-        return masses | {cell.k: mass for cell, mass in zip(gradients, found, strict=True)}
+        return masses
 
     def _shares(self) -> list[float]:
         if not self.regions:

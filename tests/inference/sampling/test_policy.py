@@ -27,7 +27,7 @@ NO_OVERLAP = Look(REGIONS, False, 0.15, weighed=False)
         (replace(SHARP, bridgeable=False, temperable=False), [STUCK], Stop(CHAINS)),
         (SHARP, [STUCK, NO_OVERLAP], Begin(TEMPERING)),
         (RUGGED, [NO_OVERLAP], Begin(CHAINS)),
-        (RUGGED, [replace(NO_OVERLAP, chains_differ=True)], RunOn(2.0, retune=True)),
+        (RUGGED, [replace(NO_OVERLAP, chains_differ=True)], RunOn(1.5, retune=True)),
         (RUGGED, [replace(NO_OVERLAP, chains_differ=True, spent=1.0)], Stop(REGIONS)),
         (SMOOTH, [UNVISITED, Look(TEMPERING, False, 0.3, r_hat=2.0)], Begin(REGIONS)),
         (SMOOTH, [Look(CHAINS, False, 0.06, r_hat=1.016, shortfall=1.6)], RunOn(1.0)),

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, strategies as st
 
 import hyperprior as hp
-from hyperprior.inference.journal import Journal
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.ensemble import pool
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
@@ -82,7 +81,7 @@ def test_annealing_bridges_to_the_same_mass(monkeypatch):
     cells, real = [], survey.bridge
     monkeypatch.setattr(survey, "bridge", lambda cell, rng: cells.append(cell) or real(cell, rng))
     tuning = surveyed(1)._leaders[0]
-    assert_bump(annealed_bridge(cells[-1], *tuning, 600_000, np.random.default_rng(0), Journal()))
+    assert_bump(annealed_bridge(cells[-1], *tuning, 600_000, np.random.default_rng(0), Workers()))
 
 
 def test_relabelled_visits_are_to_one_place():
