@@ -108,13 +108,14 @@ class Walker:
             twins.append((twin, stretch))
         return twins
 
-    def warm_up(self, on_progress: OnProgress) -> None:
+    def warm_up(self, on_progress: OnProgress, power: float = 1.0) -> None:
+        """`power` is that of the likelihood."""
         longer = 1 if isinstance(self.metric, DenseMetric) else (1 + moves_a_draw(self._problem)) // 2
         for moves, most in _WINDOWS:
-            positions, gradients, _ = self._walk(longer * moves, self._steps, most, 30 / moves, on_progress)
+            positions, gradients, _ = self._walk(longer * moves, self._steps, most, 30 / moves, on_progress, power)
             self._rescale(positions[moves // 3 :], gradients[moves // 3 :])
         for moves in (30, 80):
-            self._walk(longer * moves, self._steps, _MOST_LEAPFROGS, 8 / moves, on_progress)
+            self._walk(longer * moves, self._steps, _MOST_LEAPFROGS, 8 / moves, on_progress, power)
 
     def draw(self, moves: int, on_progress: OnProgress) -> Stretch:
         """`on_progress` is told the share done."""
@@ -132,11 +133,13 @@ class Walker:
             self._steps *= np.exp(1.5 * (stretch.statistics["acceptance_rate"].mean() - _USUAL_ACCEPTANCE))
         self.tuning = tuning
 
-    def _walk(self, moves: int, steps: Floats, most: int, rate: float, on_progress: OnProgress) -> tuple[Floats, ...]:
+    def _walk(
+        self, moves: int, steps: Floats, most: int, rate: float, on_progress: OnProgress, power: float = 1.0
+    ) -> tuple[Floats, ...]:
         """With a learning rate, `steps` is tuned in place."""
         leapfrogs = np.array([min(most, self._leapfrogs(steps))])
         rungs = Rungs(
-            np.ones(1), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0))
+            np.array([power]), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0))
         )
         piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leapfrogs[0] * self._problem.collapsed.gradient_work))), []
         for done in range(0, moves, piece):

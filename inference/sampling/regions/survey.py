@@ -21,6 +21,8 @@ from hyperprior.models.types import Floats
 NEGLIGIBLE = float(np.log(3e-3))
 UNSEEN = 3.0  # Nats that a region may hold beyond what unmixed chains have seen of it.
 _SCOUTING_MOVES = 250
+# Mass can lie on a broad shelf with no optimum for a search to find. Scouts that are heated to these powers reach it.
+_HEATS = (0.7, 0.5, 0.35)
 _MOST_REGIONS = 16
 _FIRST_TUNING = Tuning(length_factor=3.0)  # Regions are curved, so they are longer than their metric says.
 _WORTH_ANNEALING = float(np.log(0.01))
@@ -36,6 +38,7 @@ _LEAST_SHARE = 0.04  # Of the moves that the heaviest region gets.
 class _Scout:
     walker: Walker
     stretches: list[Stretch] = field(default_factory=list)
+    heat: float | None = None
 
     @property
     def positions(self) -> Floats:
@@ -58,16 +61,19 @@ class Survey:
         self.regions: list[Region] = []
         self.left_out, self.moves = -np.inf, 0
 
-        def scout(index: int) -> _Scout:
-            rng, covariance = workers.rng("scout", index), laplace_component(problem, fits[index], self._stiffness)[1]
-            start = start_near(problem, fits[index], self._stiffness, rng)
-            return _Scout(Walker(problem, self._stiffness, start, rng, workers.journal, covariance, _FIRST_TUNING))
+        def scout(index: int, fit: EvidenceFit, heat: float | None) -> _Scout:
+            rng, covariance = workers.rng("scout", index), laplace_component(problem, fit, self._stiffness)[1]
+            start = start_near(problem, fit, self._stiffness, rng)
+            walker = Walker(problem, self._stiffness, start, rng, workers.journal, covariance, _FIRST_TUNING)
+            return _Scout(walker, heat=heat)
 
         def explore(scout: _Scout, cell: int, on_progress: OnProgress) -> None:
-            scout.walker.warm_up(lambda _: on_progress(0))
+            for power in [scout.heat, 1.0] if scout.heat else [1.0]:
+                scout.walker.warm_up(lambda _: on_progress(0), power)
             scout.stretches.append(scout.walker.draw(_SCOUTING_MOVES, on_progress))
 
-        self._cells = {0: [scout(index) for index in range(len(fits))]}
+        starts = [*((fit, None) for fit in fits), *((fits[0], heat) for heat in _HEATS)]
+        self._cells = {0: [scout(index, *start) for index, start in enumerate(starts)]}
         self._each(f"Exploring {len(fits)} fits", explore)
         self.divide(fill=False)
         self.extend(_SCOUTING_MOVES)

@@ -73,7 +73,7 @@ def test_a_region_that_is_cut_into_cells_keeps_its_mass(monkeypatch):
     assert len(surveyed(3).regions) == 1
     monkeypatch.setattr(survey, "places", each_alone)
     regions = surveyed(3).regions
-    assert len(regions) == 3
+    assert len(regions) == 3 + len(survey._HEATS)
     assert_bump(total([region.mass for region in regions]))
 
 
@@ -119,3 +119,17 @@ def test_to_be_nearest_to_a_mode_is_not_to_visit_it(checked):
         labelled = modes.label(draws)
         assert 0.2 < labelled.statistics["mode"].mean() < 0.8
         assert modes.all_visited(labelled) == visited
+
+
+def test_a_shelf_with_no_optimum_is_weighed():
+    """Every search ends at one fit, whose region holds e^−42.3. Importance sampling proves e^−41.4 in all."""
+    rng = np.random.default_rng([12, 150])
+    rows, inputs = int(rng.integers(100, 401)), int(rng.integers(3, 7))
+    x = rng.uniform(-1.7, 1.7, (rows, inputs)) @ (np.eye(inputs) + rng.normal(0, 0.3, (inputs, inputs)))
+    x[:, 0] = np.round(x[:, 0]) if rng.random() < 0.4 else x[:, 0]
+    u = x @ rng.normal(size=(inputs, 3))
+    u = (u / u.std(0)).T
+    signal = np.sin(1.5 * u[0]) + 0.5 * u[1] ** 2 + 0.5 * np.abs(u[2])
+    y = signal + rng.normal(0, signal.std() * np.exp(rng.uniform(np.log(0.01), np.log(0.1))), rows)
+    found = hp.check(x, y / y.std(), hidden=3, explain=False).summary["reference"]
+    assert found["certified"] and found["log_evidence"]["value"] == pytest.approx(-41.32, abs=0.15)
