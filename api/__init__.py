@@ -4,7 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from hyperprior.estimator import BayesianMLPRegressor as BayesianMLPRegressor
+    from hyperprior.estimator import (
+        BayesianMLPClassifier as BayesianMLPClassifier,
+        BayesianMLPRegressor as BayesianMLPRegressor,
+    )
     from hyperprior.inference.approximations.laplace import laplace as laplace, marginalise as marginalise
     from hyperprior.inference.diagnosis import conditions as conditions
     from hyperprior.jobs.calibrate import Calibration as Calibration
@@ -39,7 +42,7 @@ _NAMES = {
     "jobs.public": "build_model build_problem calibrate check compare fit load report sample study validate",
     "jobs.calibrate": "Calibration",
     "jobs.compare": "Comparison",
-    "estimator": "BayesianMLPRegressor",
+    "estimator": "BayesianMLPClassifier BayesianMLPRegressor",
     "runs.result": "Result",
     "jobs.study": "Study",
     "inference.approximations.laplace": "laplace marginalise",

@@ -233,7 +233,8 @@ def _predict(run: str, rows: str, **options: Any) -> int:
         )
     table = result.predict(rows, **options)
     # A spreadsheet would run a name that begins like a formula.
-    table["target"] = table["target"].str.replace(r"^(?=[-=+@\t\r])", "'", regex=True)
+    for names in table.columns.intersection(["target", "class"]):
+        table[names] = table[names].str.replace(r"^(?=[-=+@\t\r])(?!-[\d.]+$)", "'", regex=True)
     table.to_csv(sys.stdout, index=False)
     return 0
 

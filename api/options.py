@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from hyperprior.models.hyperpriors import Hyperprior
 
 DEFAULT_HIDDEN = 8
-VARIED = ("hidden", "groups", "alpha", "beta", "inputs")  # `compare` takes several values of these.
+# `compare` takes several values of these.
+VARIED = ("hidden", "groups", "alpha", "beta", "likelihood", "activation", "transform", "inputs")
 STUDIES = (
     "closed-form",
     "map-at-zero",
@@ -60,6 +61,7 @@ class Columns:
     categorical: str | Sequence[str] | None = _option(
         None, "columns of numbers or codes to treat as categories", action="append", metavar="COLS"
     )
+    weights: Any = _option(None, "the column of each row's relative precision", metavar="COL")
 
 
 @record
@@ -90,6 +92,16 @@ class Net:
         None,
         f"layer widths, such as 8 or 16,16; 0 is the linear model (default: {DEFAULT_HIDDEN}, or a built-in's own)",
         metavar="WIDTHS",
+    )
+    activation: str = _option("tanh", "of the hidden units", choices=("tanh", "relu"))
+    likelihood: str | None = _option(
+        None,
+        "gaussian, student, student:NU, varying or categorical "
+        "(default: categorical for text, true/false and 0/1 targets, else gaussian)",
+        metavar="NAME",
+    )
+    transform: str | None = _option(
+        None, "model this function of the targets; results stay in your units", choices=("none", "log", "sqrt", "cbrt")
     )
     alpha: "str | Hyperprior | None" = _option(
         None, f"hyperprior on the weight precision: {_SPEC} (default: a broad one)", metavar="SPEC"
@@ -213,6 +225,8 @@ class Options(
             if choices and value not in choices:
                 raise InputError(f"{option.name} must be one of {', '.join(choices)}, not {value!r}.")
         read_tolerances(self.tolerance)
+        if self.activation == "relu" and self.curvature == "hessian":
+            raise InputError("A ReLU net's optima lie on kinks, where it has no Hessian. Use the default curvature.")
         if self.sep is not None and not re.fullmatch(r'[^"\r\n]', SEPARATORS.get(self.sep, str(self.sep))):
             raise InputError(f"sep must be one character, tab or space, not {self.sep!r}.")
         if not re.fullmatch(r"[1-9]\d*|none", str(self.header).lower()):

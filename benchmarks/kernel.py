@@ -46,15 +46,15 @@ def gradients(target: Target, position: np.ndarray, count: int) -> None:
 
 
 def seconds_a_gradient(problem: Problem) -> float:
-    position = np.random.default_rng(0).normal(0, 0.3, problem.network.n_hidden_weights + len(problem.priors))
-    target = problem.collapsed.target(np.ones(problem.n_groups))
+    position = np.random.default_rng(0).normal(0, 0.3, problem.density.n_sampled + len(problem.priors))
+    target = problem.density.target(np.ones(problem.n_groups))
     return min(timeit.repeat(lambda: gradients(target, position, 200), number=1, repeat=7)) / 200
 
 
 def flops(problem: Problem) -> float:
     """The operations that the algebra needs, without padding."""
     network, targets = problem.network, problem.y.shape[1]
-    size, deeper = network.hidden[-1] + 1, network.n_hidden_weights - np.prod(network.shapes[0])
+    size, deeper = network.hidden[-1] + 1, problem.density.n_sampled - np.prod(network.layout.shapes[0])
     layers = 4 * network.n_hidden_weights + 2 * deeper + (TANH_FLOPS + 3) * sum(network.hidden)
     return len(problem.y) * (layers + 3 * size**2 + 6 * size * targets) + targets * size**3
 

@@ -20,6 +20,7 @@ APPROXIMATIONS = {
 }
 METHODS = tuple(name for name, method in APPROXIMATIONS.items() if method.role == "main")
 REPAIRS = tuple(name for name, method in APPROXIMATIONS.items() if method.role == "repair")
+ON_REQUEST = tuple(name for name, method in APPROXIMATIONS.items() if method.role == "on request")  # By an option each.
 CONTENDERS = tuple(name for name in APPROXIMATIONS if name not in METHODS)
 QUESTIONS = ("hyperparameters", "predictions", "error_bars", "extrapolation", "log_evidence")
 

@@ -2,25 +2,29 @@
 
 import numpy as np
 
-from hyperprior.models.hyperpriors import Hyperprior, LogUniform, UniformSD
+from hyperprior.models.hyperpriors import Fixed, Hyperprior, LogUniform, UniformSD
+from hyperprior.models.likelihoods.base import Likelihood
 from hyperprior.models.types import Floats
 
+NO_BETA = Fixed(1)  # The hyperprior of a model that has no β to put it on.
 _ROUNDING = 1e-12  # A column whose sd is less than this share of its size is constant.
 _MOST_DECADES = 45  # Keeps every bound inside what a hyperprior allows.
 
 
-def default_hyperpriors(x: Floats, y: Floats) -> tuple[Hyperprior, Hyperprior]:
+def default_hyperpriors(x: Floats, y: Floats, likelihood: Likelihood) -> tuple[Hyperprior, Hyperprior]:
     """For α and for β, given the inputs and targets in the model's units.
 
     On standardised data they are loguniform:0.001,1e6 and uniformsd:1e-5,10. A log-uniform β would not do: where
     the net can fit every row the likelihood is level as the noise vanishes, and the cut-off would decide the noise.
     """
-    (x_size, x_sd), (y_size, y_sd) = _log_scales(x), _log_scales(y)
+    (x_size, x_sd), (y_size, y_sd) = _log_scales(x), _log_scales(likelihood.bulk(y))
     # A weight may have to make a target of a hidden unit, a hidden unit of an input, or a target of an input.
     # A bias may have to cancel an input's offset too.
     largest = _decade(y_size.max(initial=0) + (x_size.clip(min=0) - x_sd).max(initial=0))
     smallest = _decade(y_sd.min(initial=0) - x_size.max(initial=0))
     alpha = LogUniform(_ten_to(-3 - 2 * largest), _ten_to(6 - 2 * smallest))
+    if not likelihood.has_noise:
+        return alpha, NO_BETA
     return alpha, UniformSD(_ten_to(_decade(y_sd.min()) - 5), _ten_to(_decade(y_size.max()) + 1))
 
 

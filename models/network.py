@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from hyperprior.models.activations import ACTIVATIONS, Activation
 from hyperprior.models.errors import InputError
 from hyperprior.models.kernels import net as kernels
+from hyperprior.models.layout import Layout
 from hyperprior.models.types import Floats, Ints
 
 
 @dataclass(frozen=True)
 class Network:
-    """A fully connected net with tanh hidden layers and linear outputs. No hidden layer is the linear model.
+    """A fully connected net with linear outputs. No hidden layer is the linear model.
 
     The weight vector holds the layers in order. Each is a (units below + 1) × (units above) matrix, row by
     row, whose last row is the biases.
@@ -23,35 +24,27 @@ class Network:
 
     inputs: tuple[str, ...]
     hidden: tuple[int, ...]
-    targets: tuple[str, ...]
+    outputs: tuple[str, ...]
     groups: str = "single"  # Or "layer" or "ard".
+    activation: Activation = ACTIVATIONS["tanh"]
 
     def __str__(self) -> str:
         return "-".join(map(str, self.sizes))
 
     @cached_property
     def sizes(self) -> Ints:
-        return np.array([len(self.inputs), *self.hidden, len(self.targets)], np.int64)
+        return np.array([len(self.inputs), *self.hidden, len(self.outputs)], np.int64)
 
     @cached_property
-    def shapes(self) -> list[tuple[int, int]]:
-        return [(below + 1, above) for below, above in pairwise(self.sizes.tolist())]
+    def layout(self) -> Layout:
+        return Layout(tuple(self.sizes.tolist()), self.activation.odd)
 
     @property
     def n_weights(self) -> int:
-        return sum(rows * columns for rows, columns in self.shapes)
-
-    @property
-    def n_hidden_weights(self) -> int:
-        return sum(rows * columns for rows, columns in self.shapes[:-1])
+        return self.layout.n_weights
 
     def layers(self, w: Any) -> list[Any]:
-        """Each layer's matrix, as views of an array or slices of a PyTensor vector."""
-        return _cut(w, self.shapes)
-
-    def hidden_layers(self, w: Any) -> list[Any]:
-        """`layers` without the output layer, for a vector that may not hold it."""
-        return _cut(w, self.shapes[:-1])
+        return self.layout.layers(w)
 
     @cached_property
     def group_names(self) -> tuple[str, ...]:
@@ -85,22 +78,18 @@ class Network:
         """The kernels' work space for the rows x."""
         if x.shape[1:] != (len(self.inputs),):
             raise InputError(f"Expected rows of {len(self.inputs)} inputs, not an array of shape {x.shape}.")
-        return kernels.make_net(self.sizes, np.array(x, float, order="C"))
+        return kernels.make_net(self.sizes, np.array(x, float, order="C"), self.activation.code)
 
     def predict(self, w: Floats, x: Floats) -> Floats:
-        """f(x; w) for weights of shape (..., weight): (..., row, target)."""
+        """f(x; w) for weights of shape (..., weight): (..., row, output)."""
         if w.shape[-1:] != (self.n_weights,):
             raise InputError(f"A {self} net has {self.n_weights} weights; w has shape {w.shape}.")
         f = kernels.outputs(self.on(x), np.require(w.reshape(-1, self.n_weights), float, ["C", "W"]))
         return f.reshape(*w.shape[:-1], *f.shape[1:])
 
-
-def _cut(w: Any, shapes: list[tuple[int, int]]) -> list[Any]:
-    matrices, start = [], 0
-    for rows, columns in shapes:
-        matrices.append(w[start : start + rows * columns].reshape((rows, columns)))
-        start += rows * columns
-    return matrices
+    def linearised(self, w: Floats, x: Floats) -> tuple[Floats, Floats]:
+        """f(x; w), and ∂f/∂w as (output, weight, row)."""
+        return self.predict(w, x), kernels.jacobian(self.on(x), w)
 
 
 def _unlike(name: str, taken: Sequence[str]) -> str:

@@ -19,7 +19,8 @@ from hyperprior.reports.wording import SIGN_NAMES, USES, with_error
 from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.studies.classic import CLASSIC
 from hyperprior.studies.findings import Claim, Findings, holds
-from hyperprior.tables.define import define, load_table
+from hyperprior.tables.define import define
+from hyperprior.tables.training import load_table
 
 ROWS, WIDTHS, NOISES = (20, 60, 180), (0, 2, 5, 12), (0.05, 0.2, 0.6)
 DATA_SETS = 6  # In each cell. The later half is held out from the choice of cuts on the signs.

@@ -22,6 +22,7 @@ from hyperprior.inference.sweep import Store, sweep
 from hyperprior.inference.workers import Workers, available_cores
 from hyperprior.jobs.cost import Cost, of_job
 from hyperprior.jobs.pipeline import Pipeline
+from hyperprior.models.data import Data
 from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.models.types import Floats
 from hyperprior.options import VARIED, Options, read_options
@@ -30,7 +31,9 @@ from hyperprior.runs.checkpoints import Checkpoints
 from hyperprior.runs.prediction import predict
 from hyperprior.runs.result import Result
 from hyperprior.runs.saved import SummaryOnly
-from hyperprior.tables.define import Definition, choose_columns, define, load_table
+from hyperprior.tables.define import Definition, choose_columns, define
+from hyperprior.tables.targets import wants_classes
+from hyperprior.tables.training import load_table
 
 MAX_MODELS = 64
 _UNSURE_WEIGHTS = "Some evidences are not certified, so the weights of the models in this average may be wrong."
@@ -93,7 +96,11 @@ def candidates(X: Any, y: Any, shared: Options, varied: dict[str, list[Any]]) ->
     choices = [
         replace(shared, explain=False, **dict(zip(varied, values, strict=True))) for values in product(*varied.values())
     ]
-    table = load_table(X, y, shared)
+    if len({wants_classes(options.likelihood) for options in choices} - {None}) > 1:
+        raise InputError(
+            "The evidence of classes is a probability, and that of numbers a density. They do not compare."
+        )
+    table = load_table(X, y, choices[0])
     needed = [name for options in choices for name in choose_columns(table, options)[0]]
     found, seen = [], Counter[Any]()
     for options in choices:
@@ -101,7 +108,9 @@ def candidates(X: Any, y: Any, shared: Options, varied: dict[str, list[Any]]) ->
         problem = definition.problem
         if not problem.proper:
             raise InputError("An improper hyperprior has no evidence to compare. Give it a cut-off, such as flat:1e6.")
-        model = problem.network, problem.alpha, problem.beta
+        if not problem.network.hidden and options.activation != choices[0].activation:
+            continue  # A linear model has no activation to vary.
+        model = problem.network, problem.alpha, problem.beta, problem.likelihood, definition.data.y_scale.transform
         found.append(Candidate(definition, replace(options, seed=shared.seed + seen[model])))
         seen[model] += 1
     return found
@@ -117,9 +126,13 @@ def check_comparable(runs: Sequence[Run], checked: bool) -> None:
                 f"Run {number} predicts {', '.join(run.data.targets)}, and run 1 {', '.join(first.targets)}."
             )
         shared = [name for name in run.data.inputs if name in first.inputs]
-        same = np.array_equal(run.data.y, first.y) and all(
-            np.array_equal(run.data.x[:, run.data.inputs.index(name)], first.x[:, first.inputs.index(name)])
-            for name in shared
+        same = (
+            run.data.classes == first.classes
+            and np.array_equal(run.data.y, first.y)
+            and all(
+                np.array_equal(run.data.x[:, run.data.inputs.index(name)], first.x[:, first.inputs.index(name)])
+                for name in shared
+            )
         )
         if not same:
             raise InputError(
@@ -137,7 +150,10 @@ def prior_probabilities(options: Options, count: int) -> Floats:
     return odds / odds.sum()
 
 
-def data_precision(options: Options, y: Floats) -> Floats:
+def data_precision(options: Options, data: Data) -> Floats:
+    if data.classes:  # They are sent exactly.
+        return np.ones(1)
+    y = data.y
     precision = y.std(0) / 1000 if options.precision is None else _positive("precision", options.precision)
     if len(precision) not in (1, y.shape[1]):
         raise InputError(f"precision needs one number, or one for each of the {y.shape[1]} targets.")
@@ -183,7 +199,7 @@ def run_comparison(
     finished = sweep(f"Fitting {len(models)} models", _measure, jobs, Store(find, keep), workers, in_threads=True)
     runs, terms = zip(*(finished[name] for name in named), strict=True)
 
-    first, precision = runs[0], data_precision(options, runs[0].data.y)
+    first, precision = runs[0], data_precision(options, runs[0].data)
     log_cell = len(first.data.y) * np.log(precision).sum()
     standings = plain(rank(terms, prior_probabilities(options, len(runs)), log_cell, checked))
     described = zip(_names(runs), runs, standings["models"], strict=True)
@@ -212,6 +228,9 @@ def _names(runs: Sequence[Run]) -> list[str]:
     parts = [
         {
             "hidden": "hidden " + ",".join(map(str, model.hidden)) if model.hidden else "linear",
+            "activation": model.activation or "tanh",
+            "likelihood": model.likelihood or "gaussian",
+            "transform": f"{model.transform} of the target" if model.transform else "no transform",
             "groups": {"single": "one α", "layer": "α by layer", "ard": "ARD"}[model.groups],
             "alpha": f"α {model.alpha}",
             "beta": f"β {model.beta}",

@@ -8,7 +8,7 @@ from hyperprior.inference.sampling.walker import WORK_PER_DRAW, moves_a_draw
 from hyperprior.models.problem import Problem
 from hyperprior.options import Options
 
-_WORK_A_SECOND = 3e10  # On one core, in the multiply-adds of `CollapsedPosterior.gradient_work`.
+_WORK_A_SECOND = 3e10  # On one core, in the multiply-adds of `Density.gradient_work`.
 _CURVATURES, _LINEAR_CURVATURES, _WORK_A_START = 300, 10, 1e9  # To fit one start.
 _GRADIENTS, _FEWEST_GRADIENTS, _LINEAR_GRADIENTS = 200, 48, 30  # In a draw.
 _WARM_UP_DRAWS = 400
@@ -56,12 +56,12 @@ def of_job(job: str, problem: Problem, options: Options) -> Cost:
 
 def _fitting(problem: Problem) -> float:
     weights = problem.network.n_weights
-    curvature = problem.y.size * weights**2 + weights**3
+    curvature = problem.n_values * weights**2 + weights**3
     return _WORK_A_START + _CURVATURES * curvature if problem.network.hidden else _LINEAR_CURVATURES * curvature
 
 
 def _sampling(problem: Problem, options: Options) -> float:
-    gradient, draws = problem.collapsed.gradient_work, float(options.draws)
+    gradient, draws = problem.density.gradient_work, float(options.draws)
     if problem.network.hidden:
         draw = max(_FEWEST_GRADIENTS * gradient, min(_GRADIENTS * gradient, WORK_PER_DRAW))
         if problem.network.n_weights > _SLOW_WEIGHTS:

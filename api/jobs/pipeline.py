@@ -15,7 +15,7 @@ from hyperprior.inference.diagnosis.scores import scores
 from hyperprior.inference.diagnosis.sensitivity import sensitivity
 from hyperprior.inference.diagnosis.verdicts import TOLERANCES, Judge
 from hyperprior.inference.journal import Journal
-from hyperprior.inference.names import METHODS, REPAIRS, method_module
+from hyperprior.inference.names import METHODS, ON_REQUEST, REPAIRS, method_module
 from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.records.method import Setting
 from hyperprior.inference.records.reference import ReferenceRecord, SearchRecord, TrueEvidence
@@ -83,7 +83,7 @@ class Pipeline:
         kept = self.reference.kept
         found = ReferenceRecord.of(self.reference, self.data, time.perf_counter() - started)
         run = replace(run, draws=kept.draws, ensemble=None if found.certified else kept.ensemble)
-        return self._searched(run, self.reference.task.search).noting(reference=found)
+        return self._searched(run, self.reference.search).noting(reference=found)
 
     def weigh(self, run: Run) -> Run:
         """The true log evidence."""
@@ -102,9 +102,10 @@ class Pipeline:
 
     def approximate(self, run: Run) -> Run:
         options = self.options
-        names = [*METHODS, *REPAIRS * options.explain] if self.job == "check" else [options.method]
+        asked = [name for name in ON_REQUEST if getattr(options, name)]
+        names = [*METHODS, *REPAIRS * options.explain, *asked] if self.job == "check" else [options.method]
         setting = Setting(self.problem, self.data, self.fits, options.curvature, run.draws, self.workers)
-        fitted = {name: one for name in names + ["advi"] * options.advi if (one := method_module(name).fit(setting))}
+        fitted = {name: one for name in names if (one := method_module(name).fit(setting))}
         run = replace(
             run, approximations={name: one.approximation for name, one in fitted.items() if one.approximation}
         )
@@ -150,7 +151,7 @@ class Pipeline:
             run = run.noting(notes=(*(run.record.notes or ()), UNCERTIFIED))
         if run.methods and self.problem.network.groups == "ard":
             run = run.noting(relevance=relevance(self.problem, next(iter(run.methods.values())), run.ensemble))
-        return run.noting(test=scores(run.methods, self.data) or None)
+        return run.noting(test=scores(run.methods, self.data, self.problem.likelihood) or None)
 
     def _searched(self, run: Run, found: Search) -> Run:
         if run.record.search or not self.problem.network.hidden:

@@ -32,7 +32,8 @@ from hyperprior.runs.prediction import UNCERTIFIED
 from hyperprior.runs.record import command, header, path_or, preamble
 from hyperprior.runs.result import Result
 from hyperprior.runs.saved import Saved
-from hyperprior.tables.define import Definition, define, load_table
+from hyperprior.tables.define import Definition, define
+from hyperprior.tables.training import load_table
 
 if TYPE_CHECKING:
     import pymc as pm
@@ -87,8 +88,9 @@ def compare(
 ) -> Comparison:
     """Rank models by their true evidence, and show whether Laplace's would have chosen alike.
 
-    `hidden`, `groups`, `alpha`, `beta` and `inputs` take lists, and every combination is a model: `hidden=[0, 4,
-    (8, 8)]` is three. In place of data, `X` may be a list of finished runs or their folders.
+    `hidden`, `groups`, `alpha`, `beta`, `likelihood`, `activation`, `transform` and `inputs` take lists, and every
+    combination is a model: `hidden=[0, 4, (8, 8)]` is three. In place of data, `X` may be a list of finished runs or
+    their folders.
     """
     options, varied = comparison.split_options(keywords)
     limits.refuse_absurd(options)
@@ -111,7 +113,7 @@ def compare(
         )
         varied["target"] = list(data[0].targets)
     comparison.prior_probabilities(options, len(models))
-    comparison.data_precision(options, data[0].y)
+    comparison.data_precision(options, data[0])
     heading = header("compare", arguments, options, varied)
 
     def work(workers: Workers, kept: Checkpoints) -> Comparison:
@@ -229,7 +231,7 @@ def _perform(
     limits.refuse_absurd(options)
     if options.advi:
         provide_pytensor_cache()
-    definition = _define(X, y, options)
+    definition = define(load_table(X, y, options, simulated=job == "calibrate"), options)
     if job != "fit":
         definition.problem.require_proper()
     description = plain(preamble(job, definition, options))

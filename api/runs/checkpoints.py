@@ -29,7 +29,7 @@ def fingerprint(description: Any, data: Iterable[Data]) -> str:
     """Equal only for jobs that would give the same numbers: the same command, versions and data."""
     digest = hashlib.sha256(json.dumps(description, default=str).encode())
     for each in data:
-        for array in (each.x, each.y, each.test_x, each.test_y):
+        for array in (each.x, each.y, each.test_x, each.test_y, each.row_weights, each.test_weights):
             digest.update(b"-" if array is None else np.ascontiguousarray(array).tobytes())
     return digest.hexdigest()[:16]
 

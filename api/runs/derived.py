@@ -12,7 +12,7 @@ from xarray.core import indexing
 
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.models.data import Data
-from hyperprior.models.likelihood import log_normal
+from hyperprior.models.normal import log_normal
 from hyperprior.models.types import Floats
 
 SAMPLE = ("chain", "draw")
@@ -21,6 +21,11 @@ _MOST_HELD = 200_000_000  # Values in one group in memory: 1.6 GB, which ArviZ c
 _FEWEST_DRAWS = 1000
 
 Groups = dict[str, dict[str, Any]]
+
+
+def label_dimension(data: Data) -> str:
+    """That of a prediction's columns."""
+    return "class" if data.classes else "target"
 
 
 def stored_groups(draws: Draws, data: Data) -> Groups:
@@ -40,21 +45,21 @@ def derived_groups(draws: Draws, data: Data, seed: int) -> Groups:
 def _storable(draws: Draws, data: Data) -> Groups:
     groups = {"log_likelihood": _pointwise("y", _log_likelihood, draws, data, len(data.y))}
     if data.test_x is not None:
-        groups["predictions"] = _pointwise("f", _f_at_test, draws, data, len(data.test_x))
+        groups["predictions"] = _pointwise("f", _f_at_test, draws, data, len(data.test_x), label_dimension(data))
     return groups
 
 
 def _pointwise(
-    name: str, compute: Callable[[Draws, Data], Floats], draws: Draws, data: Data, rows: int
+    name: str, compute: Callable[[Draws, Data], Floats], draws: Draws, data: Data, rows: int, last: str = "target"
 ) -> dict[str, Any]:
-    """A variable of (chain, draw, row, target), for evenly spaced draws if all would be too many to hold."""
-    chains, length = draws.w.shape[:2]
-    needed = -(-chains * length * rows * len(data.targets) // _MOST_HELD)
+    """A variable of (chain, draw, row, `last`), for evenly spaced draws if all would be too many to hold."""
+    (chains, length), columns = draws.w.shape[:2], len(data.targets if last == "target" else data.classes)
+    needed = -(-chains * length * rows * columns // _MOST_HELD)
     stride = max(1, min(needed, chains * length // _FEWEST_DRAWS))
     kept = replace(draws, w=draws.w[:, ::stride], precisions=draws.precisions[:, ::stride], statistics={})
-    values = _OnDemand(partial(compute, kept, data), (*kept.w.shape[:2], rows, len(data.targets)))
+    values = _OnDemand(partial(compute, kept, data), (*kept.w.shape[:2], rows, columns))
     lazy: Any = indexing.LazilyIndexedArray(values)
-    variable = xr.Variable((*SAMPLE, "row", "target"), indexing.CopyOnWriteArray(lazy))
+    variable = xr.Variable((*SAMPLE, "row", last), indexing.CopyOnWriteArray(lazy))
     return {name: variable, "draw": np.arange(0, length, stride)}
 
 
@@ -75,7 +80,7 @@ class _OnDemand(BackendArray):
 
 def _log_likelihood(draws: Draws, data: Data) -> Floats:
     values = draws.problem.pointwise_log_likelihood(draws.w, draws.beta)
-    values -= np.log(data.y_scale.spread)
+    values += data.log_slopes(data.y)
     return values
 
 
@@ -85,10 +90,14 @@ def _f_at_test(draws: Draws, data: Data) -> Floats:
 
 
 def _replicated(draws: Draws, data: Data, seed: int) -> Floats:
-    """New observations at the training rows. One draw at a time, to need no second array."""
-    rng, values = np.random.default_rng(seed), draws.f(draws.problem.x)
-    for index in np.ndindex(values.shape[:2]):
-        values[index] = data.y_scale.to_user(rng.normal(values[index], draws.beta[index] ** -0.5))
+    """New observations at the training rows. A few draws at a time, to need no second array."""
+    rng, problem, values = np.random.default_rng(seed), draws.problem, np.empty((*draws.w.shape[:2], *data.y.shape))
+    for chain, (w, beta) in enumerate(zip(draws.w, draws.beta, strict=True)):
+        for part in np.array_split(np.arange(len(w)), min(len(w), 1 + len(w) * problem.n_values // 4_000_000)):
+            f = problem.network.predict(w[part], problem.x)
+            values[chain, part] = data.y_scale.to_user(
+                problem.likelihood.simulate(f, problem.precision(beta[part]), rng)
+            )
     return values
 
 

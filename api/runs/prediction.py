@@ -1,7 +1,7 @@
 """The table that every `predict` returns."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from hyperprior.inference.posterior.averaging import ModelAverage
-from hyperprior.inference.posterior.predictive import Approximation, Predictive, by_rows
+from hyperprior.inference.posterior.predictive import Approximation, in_blocks
+from hyperprior.inference.posterior.units import InUserUnits, ModelAverage
 from hyperprior.inference.run import Run
 from hyperprior.inference.workers import Workers
-from hyperprior.models.data import Data, Scale
+from hyperprior.models.data import Data
 from hyperprior.models.errors import HyperpriorWarning, InputError
-from hyperprior.models.types import Floats
+from hyperprior.models.types import Floats, Ints
 from hyperprior.options import read_options
 from hyperprior.tables.encoding import Encoding
 from hyperprior.tables.table import Mask
@@ -38,20 +38,27 @@ def predict(
     needed = list(dict.fromkeys(name for encoding in encodings for name in encoding.used))
     rows = replace(encodings[0], used=needed).read(X, read_options("predict", reading))
     blocks = [encoding.encode(rows) for encoding in encodings]
+    weights = [encoding.weights(rows) for encoding in encodings]
     notes = [note for each, block in zip(data, blocks, strict=True) for note in _far_outside(each, block)]
     notes += rows.notes
     if any(run.ensemble for run in runs):
         notes.append(UNCERTIFIED)
     for note in dict.fromkeys(notes):
         warnings.warn(note, HyperpriorWarning, stacklevel=3)
-    if len(runs) == 1:
-        method_used, x, scale = methods[0], data[0].x_scale.to_model(blocks[0]), data[0].y_scale
-    else:
-        method_used = ModelAverage(methods, data, shares / shares.sum())
-        x, scale = np.hstack(blocks), Scale.of(data[0].y, False)
-    table = _table(method_used, x, scale, data[0].targets, level, function)
+    complete = np.isfinite(np.hstack(blocks)).all(1)
+
+    def predictive(at: Ints) -> InUserUnits | ModelAverage:
+        parts = [
+            InUserUnits(each.predictive(run.data.x_scale.to_model(x[at])), run.data, run.problem.likelihood).at_weights(
+                None if weight is None else weight[at]
+            )
+            for run, each, x, weight in zip(runs, methods, blocks, weights, strict=True)
+        ]
+        return parts[0] if len(parts) == 1 else ModelAverage(parts, shares / shares.sum())
+
+    table = _table(predictive, complete, data[0], level, function)
     outside = np.any([_beyond(each, block, 0).any(1) for each, block in zip(data, blocks, strict=True)], axis=0)
-    table["outside"] = np.repeat(outside, len(data[0].targets))
+    table["outside"] = np.repeat(outside, len(data[0].classes or data[0].targets))
     return table
 
 
@@ -84,25 +91,34 @@ def _method(run: Run, name: str | None) -> Approximation:
 
 
 def _table(
-    method: Approximation, x: Floats, scale: Scale, targets: Sequence[str], level: float | None, function: bool
+    predictive: Callable[[Ints], InUserUnits | ModelAverage],
+    complete: Mask,
+    data: Data,
+    level: float | None,
+    function: bool,
 ) -> pd.DataFrame:
-    """A line for each row and target, in the user's units. A row with a missing input gets empty values."""
+    """A line for each row and target, or row and class. A row that is not `complete` gets empty values."""
     if level is not None and not 0 < level < 1:
         raise InputError(f"level must lie between 0 and 1, such as 0.95, not {level}.")
     ends = [] if level is None else [0.5 - level / 2, 0.5 + level / 2]
     spread = ["sd", "lower", "upper"][: 1 + len(ends)]
     names = ["mean", *spread, *(f"f_{name}" for name in spread if function)]
 
-    def read(predictive: Predictive, rows: slice) -> Floats:
-        values = [scale.to_user(predictive.mean)]
-        for each in [predictive, predictive.without_noise()] if function else [predictive]:
-            values += [scale.spread * each.sd, *(scale.to_user(each.quantile(end)) for end in ends)]
+    known = np.flatnonzero(complete)
+
+    def read(rows: slice) -> Floats:
+        found = predictive(known[rows])
+        values = [found.mean]
+        for each in [found, found.without_noise()] if function else [found]:
+            values += [each.sd, *map(each.quantile, ends)]
         return np.array(values)
 
-    complete = np.isfinite(x).all(1)
-    values = np.full((len(names), len(x), len(targets)), np.nan)
-    if complete.any():
+    values = np.full((len(names), len(complete), len(data.classes or data.targets)), np.nan)
+    if len(known):
         with threadpool_limits(1):
-            values[:, complete] = by_rows(method, x[complete], read, Workers().map)
-    index = pd.MultiIndex.from_product([range(1, len(x) + 1), targets], names=["row", "target"])
+            values[:, known] = in_blocks(len(known), read, Workers().map)
+    labels = {"row": range(1, len(complete) + 1), "target": data.targets} | (
+        {"class": data.classes} if data.classes else {}
+    )
+    index = pd.MultiIndex.from_product(list(labels.values()), names=list(labels))
     return pd.DataFrame(values.reshape(len(names), -1).T, index, names).reset_index()

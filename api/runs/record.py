@@ -28,7 +28,13 @@ def preamble(job: str, definition: Definition, options: Options) -> RunRecord:
     data, problem = definition.data, definition.problem
     hidden = ",".join(map(str, problem.network.hidden)) or "0"
     # The model is spelt out, in case a default changes.
-    spelt = {"target": data.targets, "hidden": [hidden], "alpha": [problem.alpha], "beta": [problem.beta]}
+    spelt: dict[str, Sequence[Any]] = {
+        "target": data.targets,
+        "hidden": [hidden],
+        "alpha": [problem.alpha],
+        "beta": [] if data.classes else [problem.beta],
+        "likelihood": [problem.likelihood],
+    }
     model = ModelRecord(
         **vars(definition.encoding),
         left_out=definition.left_out,
@@ -38,8 +44,12 @@ def preamble(job: str, definition: Definition, options: Options) -> RunRecord:
         groups=problem.network.groups,
         weights=problem.network.n_weights,
         alpha=str(problem.alpha),
-        beta=str(problem.beta),
+        beta=None if data.classes else str(problem.beta),
         standardize=bool(options.standardize),
+        likelihood=str(problem.likelihood),
+        classes=data.classes or None,
+        activation=problem.network.activation.name,
+        transform=data.y_scale.transform,
     )
     return RunRecord(
         **vars(header(job, [definition.source or "DATA.csv"], options, spelt)),
@@ -68,6 +78,7 @@ def command(job: str, arguments: Sequence[str], options: Options, spelt: Mapping
     spelt = {
         "test": [] if options.test is None else [path_or(options.test, "TEST.csv")],
         "tolerance": spell_tolerances(options.tolerance),
+        "weights": [] if options.weights is None else [options.weights if np.isscalar(options.weights) else "COL"],
         "method": [options.method],
         "seed": [options.seed],
         "cores": [],

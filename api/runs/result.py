@@ -54,6 +54,7 @@ class Result(Saved):
     ) -> pd.DataFrame:
         """The mean, sd and central interval of a new observation, for each row and target.
 
+        For classes they are those of each class's probability.
         `method` is "reference" or one of `approximations`; by default, the first of these that the run has.
         `function` adds the same for f, without the noise. A `level` of None leaves out the intervals.
         `reading` describes a file: `sep`, `decimal`, `header`, `sheet`, `missing` and `encoding`.

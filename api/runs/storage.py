@@ -13,7 +13,7 @@ import xarray as xr
 from hyperprior.inference.plain import Summary
 from hyperprior.models.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 SUMMARY, POSTERIOR, REPORT, MODELS = "summary.json", "posterior.nc", "report.html", "models"
 SUMMARY_ONLY = ("calibrate", "compare", "study")  # The jobs whose runs have no posterior.
 

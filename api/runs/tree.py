@@ -16,8 +16,11 @@ from hyperprior.inference.posterior.predictive import Approximation
 from hyperprior.inference.posterior.probes import Probes
 from hyperprior.inference.records.run import RunRecord, read_record
 from hyperprior.inference.run import Run
+from hyperprior.models.activations import ACTIVATIONS
 from hyperprior.models.data import Data, Scale
+from hyperprior.models.defaults import NO_BETA
 from hyperprior.models.hyperpriors import as_hyperprior
+from hyperprior.models.likelihoods.spelling import as_likelihood
 from hyperprior.models.network import Network
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -46,13 +49,15 @@ def to_tree(run: Run, derived: bool = True) -> xr.DataTree:
         groups["predictions_constant_data"] = {"x": (("row", "input"), data.test_x)}
         if data.test_y is not None:
             groups["predictions_constant_data"]["y"] = (("row", "target"), data.test_y)
+    for group, weights in (("constant_data", data.row_weights), ("predictions_constant_data", data.test_weights)):
+        if weights is not None:
+            groups[group]["row_weight"] = ("row", weights)
     groups |= {name: _method_group(method, run.problem) for name, method in run.approximations.items()}
     if draws:
         alphas, statistics = run.problem.n_groups, {name: (SAMPLE, values) for name, values in draws.statistics.items()}
-        sums = {
-            "W": ((*SAMPLE, "group"), draws.squares[..., :alphas]),
-            "chi2": ((*SAMPLE, "target"), draws.squares[..., alphas:]),
-        }
+        sums = {"W": ((*SAMPLE, "group"), draws.squares[..., :alphas])}
+        if run.problem.noisy_targets:
+            sums["chi2"] = (*SAMPLE, "target"), draws.squares[..., alphas:]
         sampled: dict[str, dict[str, Any]] = {
             "posterior": _method_group(draws, run.problem) | sums,
             "sample_stats": statistics,
@@ -87,7 +92,8 @@ def to_idata(run: Run) -> xr.DataTree:
 def _method_group(method: Approximation, problem: Problem) -> dict[str, Any]:
     def parameters(dims: tuple[str, ...], w: Floats, h: Floats) -> dict[str, Any]:
         alpha, beta = np.split(h, [problem.n_groups], axis=-1)
-        return {"alpha": ((*dims, "group"), alpha), "beta": ((*dims, "target"), beta), "w": ((*dims, "weight"), w)}
+        noise = {"beta": ((*dims, "target"), beta)} if problem.noisy_targets else {}
+        return {"alpha": ((*dims, "group"), alpha), **noise, "w": ((*dims, "weight"), w)}
 
     match method:
         case Gaussian():
@@ -99,13 +105,19 @@ def _method_group(method: Approximation, problem: Problem) -> dict[str, Any]:
         case Draws():
             return parameters(SAMPLE, method.w, method.precisions)
         case Tabulated():
-            first = "draw" if method.sampled else "statistic"
-            return {"x": (("row", "input"), method.x), "values": ((first, "row", "target"), method.values)}
+            first, last = "draw" if method.sampled else "statistic", "class" if method.of_classes else "target"
+            return {"x": (("row", "input"), method.x), "values": ((first, "row", last), method.values)}
     raise TypeError(f"No way to save a {type(method).__name__} is defined.")
 
 
 def _labelled(variables: dict[str, Any], run: Run) -> xr.Dataset:
-    labels = {"group": run.problem.network.group_names, "target": run.data.targets, "input": run.data.inputs}
+    data = run.data
+    labels = {
+        "group": run.problem.network.group_names,
+        "target": data.targets,
+        "input": data.inputs,
+        "class": data.classes,
+    }
     dataset = xr.Dataset(variables)
     coords = {
         dim: list(labels[str(dim)]) if dim in labels else np.arange(size) + (dim == "row")
@@ -124,15 +136,19 @@ def from_tree(tree: xr.DataTree) -> Run:
         return np.ascontiguousarray(tree[path].values) if group in tree and name in tree[group] else None
 
     def precisions(group: str) -> Any:
-        return np.concatenate([read(f"{group}/alpha"), read(f"{group}/beta")], axis=-1)
+        return np.concatenate([read(f"{group}/{name}") for name in ("alpha", "beta") if name in tree[group]], axis=-1)
 
-    network = Network(model.inputs, model.hidden, model.targets, model.groups)
-    x_scale, y_scale = (Scale(read(f"constant_data/{v}_centre"), read(f"constant_data/{v}_spread")) for v in "xy")
+    likelihood, classes = as_likelihood(model.likelihood or "gaussian", model.classes or ()), model.classes or ()
+    activation = ACTIVATIONS[model.activation or "tanh"]
+    network = Network(model.inputs, model.hidden, likelihood.outputs(model.targets), model.groups, activation)
+    x_scale = Scale(read("constant_data/x_centre"), read("constant_data/x_spread"))
+    y_scale = Scale(read("constant_data/y_centre"), read("constant_data/y_spread"), model.transform)
+    weights = read("constant_data/row_weight"), read("predictions_constant_data/row_weight")
     x, y = read("constant_data/x"), read("observed_data/y")
     test = read("predictions_constant_data/x"), read("predictions_constant_data/y")
-    data = Data(network.inputs, network.targets, x, y, x_scale, y_scale, *test)
-    priors = as_hyperprior(model.alpha), as_hyperprior(model.beta)
-    problem = Problem(network, x_scale.to_model(x), y_scale.to_model(y), *priors)
+    data = Data(network.inputs, model.targets, x, y, x_scale, y_scale, *test, classes, *weights)
+    priors = as_hyperprior(model.alpha), as_hyperprior(model.beta or NO_BETA)
+    problem = Problem(network, x_scale.to_model(x), y_scale.to_model(y), *priors, likelihood, data.row_weights)
     draws = None
     if "posterior" in tree:
         statistics = {str(name): values.values for name, values in tree["sample_stats"].data_vars.items()}
@@ -140,10 +156,10 @@ def from_tree(tree: xr.DataTree) -> Run:
 
     def method(name: str) -> Approximation:
         if "values" in tree[name]:
-            return Tabulated(read(f"{name}/x"), read(f"{name}/values"), "draw" in tree[name].dims)
+            return Tabulated(read(f"{name}/x"), read(f"{name}/values"), "draw" in tree[name].dims, bool(classes))
         w, h = read(f"{name}/w"), precisions(name)
         if "covariance_root" in tree[name]:
-            return Gaussian(network, w, read(f"{name}/covariance_root"), h)
+            return Gaussian(network, likelihood, w, read(f"{name}/covariance_root"), h)
         if "share" in tree[name]:
             return GaussianMixture(problem, w, h, read(f"{name}/share"))
         return Draws(problem, w, h, {})

@@ -16,6 +16,7 @@ from hyperprior.tables.request import Request
 from hyperprior.tables.screening import summary_rows
 from hyperprior.tables.sources import read_table
 from hyperprior.tables.table import Column, Table
+from hyperprior.tables.targets import weight_column
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,14 @@ class Encoding:
     used: Sequence[str]
     categories: Mapping[str, Sequence[str]]
     missing: Sequence[str] = ()  # The user's own words for a missing value.
+    row_weights: str | None = None  # The column that holds them.
+    unit_weight: float | None = None  # Its value for a row whose precision is β.
 
     @classmethod
     def of_model(cls, model: ModelRecord) -> "Encoding":
-        return cls(model.columns, model.used, model.categories, model.missing or ())
+        return cls(
+            model.columns, model.used, model.categories, model.missing or (), model.row_weights, model.unit_weight
+        )
 
     def inputs_of(self, column: str) -> list[str]:
         """A number is one input. Two categories make one indicator, and more make one each."""
@@ -62,18 +67,25 @@ class Encoding:
 
     def encode(self, table: Table) -> Floats:
         """The inputs for each row of a table, found by name if it has names. Missing values give NaN."""
+        return self.encode_columns(self.find(table))
+
+    def find(self, table: Table) -> dict[str, Column]:
         if self.has_names(table):
-            found = {name: table.require(name) for name in self.used}
-        else:
-            given = [column for name, column in table.columns.items() if name]
-            order = self.columns if len(given) == len(self.columns) else self.used
-            if len(given) != len(order):
-                raise InputError(
-                    f"Rows without names need {len(self.columns)} columns ({', '.join(self.columns)}), "
-                    f"not {len(given)}."
-                )
-            found = {name: replace(column, name=name) for name, column in zip(order, given, strict=True)}
-        return self.encode_columns(found)
+            return {name: table.require(name) for name in self.used}
+        given = [column for name, column in table.columns.items() if name]
+        order = self.columns if len(given) == len(self.columns) else self.used
+        if len(given) != len(order):
+            raise InputError(
+                f"Rows without names need {len(self.columns)} columns ({', '.join(self.columns)}), not {len(given)}."
+            )
+        return {name: replace(column, name=name) for name, column in zip(order, given, strict=True)}
+
+    def weights(self, table: Table) -> Floats | None:
+        """Of new rows, in multiples of β, if the table has them. A row that has none gets 1."""
+        if not (self.row_weights and self.unit_weight and self.has_names(table) and table.find(self.row_weights)):
+            return None
+        values = weight_column(self.row_weights, table).numbers
+        return np.where(values > 0, values / self.unit_weight, 1.0)
 
     def encode_columns(self, columns: Mapping[str, Column]) -> Floats:
         return np.column_stack(

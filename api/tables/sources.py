@@ -158,7 +158,10 @@ def _of_frame(frame: pd.DataFrame, stem: str, request: Request) -> Table:
 
 def _of_series(name: str, series: pd.Series, request: Request) -> Column:
     if series.dtype.kind in "biuf":
-        return of_numbers(name, series.to_numpy(float, na_value=np.nan), request.options)
+        column = of_numbers(name, series.to_numpy(float, na_value=np.nan), request.options)
+        if series.dtype.kind != "b":
+            return column
+        return replace(column, cells=np.array(["False", "True"], object)[(column.numbers > 0).astype(int)])
     cells = ["" if absent else _cell(value) for value, absent in zip(series, series.isna(), strict=True)]
     (column,), _ = of_cells([name], [cells], request.options)
     return replace(column, declared=isinstance(series.dtype, pd.CategoricalDtype))

@@ -12,8 +12,9 @@ from hyperprior.inference.approximations.symmetry import log_copies
 from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.workers import Workers
 from hyperprior.models.errors import InputError
+from hyperprior.models.functions import Functions
 from hyperprior.models.hyperpriors import LARGEST_PRECISION
-from hyperprior.models.likelihood import log_normal
+from hyperprior.models.normal import log_normal
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -86,10 +87,18 @@ def refine(problem: Problem, rough: list[EvidenceFit], curvature: str, workers: 
     return fits + waiting
 
 
+def functions_of(problem: Problem, fits: list[EvidenceFit]) -> Functions:
+    return problem.functions(np.array([fit.gaussian.w for fit in fits]), np.array([fit.gaussian.h for fit in fits]))
+
+
+def different_optima(problem: Problem, fits: list[EvidenceFit]) -> list[EvidenceFit]:
+    return [fits[i] for i in functions_of(problem, fits).distinct(within=0.5)]
+
+
 def fit_gaps(problem: Problem, fits: list[EvidenceFit]) -> Floats:
     """The RMS distance of each restart's function from the best one's, in noise sds."""
-    f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
-    return np.sqrt((fits[0].gaussian.beta * (f - f[0]) ** 2).mean((1, 2)))
+    functions = functions_of(problem, fits)
+    return np.sqrt(functions[0].separation(functions.values) / problem.y.size)
 
 
 def ranked(problem: Problem, fits: list[EvidenceFit]) -> list[EvidenceFit]:
@@ -108,13 +117,13 @@ def fit_from(
 
 
 def effective_counts(at: Expansion, h: Floats, root: Floats, curvature: str) -> Floats:
-    """γ = N − α tr M⁻¹ for each α, then m − γ for each β, where γ is that target's share, β tr(M⁻¹ ∇²χ²/2)."""
+    """γ = N − α tr M⁻¹ for each α, then m − γ for each β, where γ is that target's share, tr(M⁻¹ ∂M/∂ log β)."""
     alpha, beta = at.split(h)
     gamma = (1 - alpha * (root**2).sum(0)) @ at.problem.network.membership
-    if len(beta) == 1:
+    if len(beta) == at.f.shape[1] == 1:
         used = gamma.sum(keepdims=True)
     else:
-        used = beta * (root.T @ root * at.data_curvature(curvature)).sum((1, 2))
+        used = (root.T @ root * at.noise_curvatures(h, curvature)).sum((1, 2))
     return np.maximum(np.concatenate([gamma, len(at.problem.y) - used]), _NO_WEIGHTS)
 
 
@@ -125,7 +134,7 @@ def _reestimate(at: Expansion, h: Floats, curvature: str) -> Floats:
     """
     counts = effective_counts(at, h, covariance_root(at.cholesky(h, curvature)), curvature)
     shape, rate = np.array([(prior.shape, prior.rate) for prior in at.problem.priors]).T
-    proposal = (counts + 2 * shape.clip(min=0)) / np.maximum(at.squares + 2 * (rate - shape.clip(max=0) / h), 1e-200)
+    proposal = (counts + 2 * shape.clip(min=0)) / np.maximum(at.squares(h) + 2 * (rate - shape.clip(max=0) / h), 1e-200)
     # Where the data say nothing and the hyperprior has no peak, that is 0/0.
     return np.where((counts <= _NO_WEIGHTS) & (shape == 0), h, proposal)
 
@@ -134,22 +143,21 @@ def _describe(optimum: Optimum, curvature: str) -> EvidenceFit:
     at, h, problem = optimum.at, optimum.h, optimum.at.problem
     factor = at.cholesky(h, curvature)
     root = covariance_root(factor)
-    counts = effective_counts(at, h, root, curvature)
+    counts, sums = effective_counts(at, h, root, curvature), at.squares(h)
 
     # Near h′ the evidence varies as h^(count/2) e^(−h squares/2): that is what the updates maximise. Its
     # integral under the hyperprior is a Gaussian of variance 2/count in log h, and also respects any bounds.
     integrated = [
         prior.log_marginal(count, max(squares, 1e-200))
-        for prior, count, squares in zip(problem.priors, counts, at.squares, strict=True)
+        for prior, count, squares in zip(problem.priors, counts, sums, strict=True)
     ]
-    groups, terms = problem.n_groups, log_normal(problem.counts, at.squares, h)
     return EvidenceFit(
-        Gaussian(problem.network, at.w, root, h),
+        at.gaussian(root, h),
         counts=counts,
         converged=optimum.converged,
-        best_fit=float(terms[groups:].sum()),
-        occam=Laplace(at.w, terms[:groups].sum(), factor).log_integral,
-        hyperparameters=float((integrated - log_normal(counts, at.squares, h)).sum()),
+        best_fit=at.log_likelihood(h),
+        occam=Laplace(at.w, at.log_prior(h), factor).log_integral,
+        hyperparameters=float((integrated - log_normal(counts, sums, h)).sum()),
         symmetry=log_copies(problem.network, at.w, at.split(h)[0]),
     )
 

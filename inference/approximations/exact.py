@@ -11,8 +11,9 @@ from hyperprior.inference.approximations.optimise import FINE, ROUGH, Optimum, S
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.posterior.monte_carlo import BATCHES, Estimate, posterior_mean
-from hyperprior.inference.posterior.sameness import same_function_within
 from hyperprior.inference.workers import Workers
+from hyperprior.models.closed_form import log_posterior
+from hyperprior.models.functions import same_function_within
 from hyperprior.models.hyperpriors import LARGEST_PRECISION
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -74,7 +75,7 @@ def ascend(problem: Problem, start: Start, workers: Workers) -> Optimum:
 
 
 def _conditional_means(at: Expansion, h: Floats) -> Floats:
-    return np.minimum(at.problem.conjugacy.conditional_means(at.squares), LARGEST_PRECISION)
+    return np.minimum(at.problem.conjugacy.conditional_means(at.squares(h)), LARGEST_PRECISION)
 
 
 def _classify(optimum: Optimum, ceiling: Floats, evidence_beta: Floats) -> LocalMaximum:
@@ -82,11 +83,11 @@ def _classify(optimum: Optimum, ceiling: Floats, evidence_beta: Floats) -> Local
     at, h, problem = optimum.at, optimum.h, optimum.at.problem
     groups = problem.n_groups
     held = h >= 0.5 * np.minimum(ceiling, LARGEST_PRECISION)
-    vanished = at.squares[groups:] < 1e-24 * (problem.y**2).sum(0)  # Residuals stop at rounding error.
+    vanished = at.squares(h)[groups:] < 1e-24 * (problem.y**2).sum(0)  # Residuals stop at rounding error.
     held[groups:] |= vanished
     unbounded = held & (ceiling == np.inf)
-    log_density = np.inf if unbounded.any() else float(problem.conjugacy.log_marginals(at.squares).sum())
-    shrunk = ((problem.y - at.residuals.T) ** 2).sum() <= 0.25 * (problem.y**2).sum()
+    log_density = np.inf if unbounded.any() else float(log_posterior(problem, at.w))
+    shrunk = (at.f**2).sum(1).mean() <= 0.25 * (problem.likelihood.bulk(problem.y) ** 2).sum(1).mean()
     if unbounded[:groups].any() or (held[:groups].all() and shrunk and not problem.alpha.fixed):
         return LocalMaximum("zero", optimum, log_density)
     if unbounded.any() or (held[groups:] & (h[groups:] > 100 * evidence_beta)).any():
@@ -98,9 +99,9 @@ def _gaussian_at(optimum: Optimum, curvature: str) -> Gaussian:
     """The closed form's curvature is M − Σ Var(h | w) ggᵀ, with g the gradient of W/2 or χ²/2 for that h."""
     at, h, problem = optimum.at, optimum.h, optimum.at.problem
     root = covariance_root(at.cholesky(h, curvature))
-    whitened = root @ at.slopes * np.sqrt(problem.conjugacy.conditional_variances(at.squares))
+    whitened = root @ at.slopes(h) * np.sqrt(problem.conjugacy.conditional_variances(at.squares(h)))
     correction = np.linalg.cholesky(np.eye(len(at.w)) - whitened @ whitened.T)
-    return Gaussian(problem.network, at.w, covariance_root(correction) @ root, h)
+    return at.gaussian(covariance_root(correction) @ root, h)
 
 
 def mass_near(mode: LocalMaximum, draws: Draws) -> Estimate:
@@ -111,8 +112,7 @@ def mass_near(mode: LocalMaximum, draws: Draws) -> Estimate:
     at, h, problem = mode.optimum.at, mode.optimum.h, draws.problem
     root = covariance_root(at.cholesky(h, "gauss-newton"))
     gamma = effective_counts(at, h, root, "gauss-newton")[: problem.n_groups].sum()
-    fit, beta = problem.y - at.residuals.T, at.split(h)[1]
-    distances = problem.separations(draws.w, fit, beta)
+    distances = problem.separations(draws.w, draws.precisions, problem.functions(at.w, h))
     return posterior_mean((distances < same_function_within(gamma)).astype(float))
 
 

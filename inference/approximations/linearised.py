@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from hyperprior.inference.approximations.curvature import Expansion, covariance_root
-from hyperprior.inference.posterior.predictive import MixturePredictive
-from hyperprior.models.kernels.net import jacobian
+from hyperprior.inference.posterior.gaussian import Gaussian
+from hyperprior.inference.posterior.observation import of_gaussians
+from hyperprior.inference.posterior.predictive import Predictive
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -28,20 +29,19 @@ class GaussianMixture:
         return np.exp(self.weights @ np.log(self.precisions))
 
     @cached_property
-    def _components(self) -> list[tuple[Floats, Floats]]:
-        """The step from each centre to its mean, and the root of its covariance."""
+    def _components(self) -> list[tuple[Gaussian, Floats]]:
+        """Each one's Gaussian about its centre, and the step from there to its mean."""
         found, at = [], Expansion(self.problem, self.centres[0])
         for centre, h in zip(self.centres, self.precisions, strict=True):
             at = at if np.array_equal(centre, at.w) else Expansion(self.problem, centre)
             root = covariance_root(at.cholesky(h, "gauss-newton"))
-            found.append((root.T @ (root @ at.descent(h)), root))
+            found.append((at.gaussian(root, h), root.T @ (root @ at.descent(h))))
         return found
 
-    def predictive(self, x: Floats) -> MixturePredictive:
-        network, means, sds = self.problem.network, [], []
-        for centre, (step, root) in zip(self.centres, self._components, strict=True):
-            slopes = jacobian(network.on(x), centre)
-            means.append(network.predict(centre, x) + (step @ slopes).T)
-            sds.append(np.linalg.norm(root @ slopes, axis=1).T)
-        noise_sd = self.precisions[:, None, self.problem.n_groups :] ** -0.5
-        return MixturePredictive(np.array(means), noise_sd, np.array(sds), self.weights)
+    def predictive(self, x: Floats) -> Predictive:
+        f, covariances = map(
+            np.array, zip(*(gaussian.outputs(x, step) for gaussian, step in self._components), strict=True)
+        )
+        return of_gaussians(
+            self.problem.likelihood, f, covariances, self.precisions[:, self.problem.n_groups :], self.weights
+        )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hyperprior.inference.posterior.classes import ClassPredictive
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.posterior.predictive import NormalPredictive, Predictive, SamplePredictive
@@ -22,12 +23,13 @@ class Tabulated:
     """Predictions that are known only at the rows `x`, in the model's units.
 
     `values` is (draw, row, target) of new observations if `sampled`; else the mean, the sd of a new observation
-    and perhaps the sd of f, stacked.
+    and perhaps the sd of f, stacked. For classes they are draws of the probabilities; else their mean, and perhaps sd.
     """
 
     x: Floats
     values: Floats
     sampled: bool
+    of_classes: bool = False
     h: None = None
 
     @cached_property
@@ -41,6 +43,10 @@ class Tabulated:
         if not self.covers(x):
             raise InputError("These predictions were given at fixed rows, and cannot be made at others.")
         values = self.values[:, [self._index[row.tobytes()] for row in x]]
+        if self.of_classes and self.sampled:
+            return ClassPredictive.of_draws(values)
+        if self.of_classes:
+            return ClassPredictive(values[0], values[1] if len(values) > 1 else np.full_like(values[0], np.nan))
         if self.sampled:
             return SamplePredictive(values)
         return NormalPredictive(values[0], values[2] if len(values) > 2 else np.full_like(values[0], np.nan), values[1])
@@ -87,7 +93,7 @@ def gaussian_from_arrays(problem: Problem, w: Any, covariance: Any, beta: Any = 
     for name, values, part in (("alpha", alpha, h[: problem.n_groups]), ("beta", beta, h[problem.n_groups :])):
         if values is not None:
             part[:] = checked_array(name, values, part.shape, f"one value for each {name}", positive=True)
-    return Gaussian(network, w, np.sqrt(np.maximum(variances, 0))[:, None] * directions.T, h)
+    return Gaussian(network, problem.likelihood, w, np.sqrt(np.maximum(variances, 0))[:, None] * directions.T, h)
 
 
 def draws_from_tree(problem: Problem, data: Data, tree: Any, rng: np.random.Generator) -> Draws:
@@ -96,7 +102,10 @@ def draws_from_tree(problem: Problem, data: Data, tree: Any, rng: np.random.Gene
         raise InputError("The DataTree needs a posterior group with w. Sample the plain or the closed-form model.")
     if "observed_data" in tree and "y" in tree["observed_data"]:
         observed = np.asarray(tree["observed_data"]["y"])
-        if observed.size != data.y.size or not np.allclose(observed.ravel(), data.y.ravel(), atol=1e-6 * data.y.std()):
+        transformed = data.y_scale.centre + data.y_scale.spread * problem.y
+        if observed.size != data.y.size or not any(
+            np.allclose(observed.ravel(), y.ravel(), atol=1e-6 * y.std()) for y in (data.y, transformed)
+        ):
             raise InputError("The DataTree's observed y is not this run's: it was fitted to other data.")
     posterior, network = tree["posterior"], problem.network
     meaning = f"chain, draw and the weights of the {network} net"
@@ -108,6 +117,8 @@ def draws_from_tree(problem: Problem, data: Data, tree: Any, rng: np.random.Gene
         if name in posterior:
             shape = (*w.shape[:2], len(indices))
             h[..., indices] = checked_array(name, posterior[name], shape, f"chain, draw and each {name}", positive=True)
-        else:
+        elif name == "beta" and not (problem.likelihood.conjugate or problem.beta.fixed):
+            raise InputError("Under Student noise the DataTree needs beta too.")
+        elif len(indices):
             h[..., indices] = problem.conjugacy.draw(problem.squares(w), indices, rng)
     return Draws(problem, w, h, {})

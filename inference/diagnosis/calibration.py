@@ -14,8 +14,6 @@ from hyperprior.inference.sampling.attempt import Budget, Task
 from hyperprior.inference.sampling.reference import sample_reference
 from hyperprior.inference.sampling.search.rounds import search
 from hyperprior.inference.workers import Workers
-from hyperprior.models.kernels.net import jacobian
-from hyperprior.models.likelihood import log_normal
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -38,7 +36,7 @@ class Simulation:
         network = problem.network
         h = np.array([prior.quantile(rng.random()) for prior in problem.priors])
         w = rng.normal(size=network.n_weights) / np.sqrt(h[network.group])
-        y = network.predict(w, problem.x) + rng.normal(size=problem.y.shape) / np.sqrt(h[problem.n_groups :])
+        y = problem.likelihood.simulate(network.predict(w, problem.x), problem.precision(h[problem.n_groups :]), rng)
         rows = np.vstack([problem.x, probes.among[:_PROBES_AMONG], probes.outside[:_PROBES_OUTSIDE]])
         return cls(replace(problem, y=y), w, h, rows)
 
@@ -49,24 +47,23 @@ class Simulation:
         return (below + rng.random(len(below))) / (len(h) + 1)
 
     def ranks_in_draws(self, draws: Draws, rng: np.random.Generator) -> Floats:
-        return self.ranks(draws.precisions.reshape(-1, len(self.h)), draws.predictive(self.rows).f, rng)
+        return self.ranks(draws.precisions.reshape(-1, len(self.h)), np.concatenate(draws.outputs(self.rows)), rng)
 
     def ranks_in_gaussian(self, gaussian: Gaussian, counts: Floats, rng: np.random.Generator) -> Floats:
         """f is linearised. Each precision gets the Gamma that the method's own count and squares imply."""
-        problem, squares = self.problem, self.problem.squares(gaussian.w)
+        problem, squares = self.problem, self.problem.squares(gaussian.w, gaussian.h)
         h = [
             prior.conditional_quantile(rng.random(_GAUSSIAN_DRAWS), counts[j], squares[j])
             for j, prior in enumerate(problem.priors)
         ]
         steps = rng.normal(size=(_GAUSSIAN_DRAWS, len(self.w))) @ gaussian.root
-        slopes = jacobian(problem.network.on(self.rows), gaussian.w)
-        f = problem.network.predict(gaussian.w, self.rows) + (steps @ slopes).transpose(1, 2, 0)
-        return self.ranks(np.column_stack(h), f, rng)
+        f, slopes = problem.network.linearised(gaussian.w, self.rows)
+        return self.ranks(np.column_stack(h), f + (steps @ slopes).transpose(1, 2, 0), rng)
 
     def _quantities(self, h: Floats, f: Floats) -> Floats:
         problem, rows = self.problem, len(self.problem.y)
-        beta, chi2 = h[:, problem.n_groups :], ((f[:, :rows] - problem.y) ** 2).sum(1)
-        log_likelihood = log_normal(rows, chi2, beta).sum(1)
+        precision = problem.precision(h[:, problem.n_groups :])
+        log_likelihood = problem.likelihood.log_density(f[:, :rows], problem.y, precision).sum((1, 2))
         return np.column_stack([np.log(h[:, problem.free]), log_likelihood, f[:, rows:].reshape(len(f), -1)])
 
 
@@ -76,7 +73,7 @@ def quantity_names(problem: Problem, probes: Probes) -> list[str]:
     return [
         *(f"log {problem.precision_names[j]}" for j in problem.free),
         "log likelihood",
-        *(f"f[{target}] at {place}" for place in places for target in problem.network.targets),
+        *(f"f[{output}] at {place}" for place in places for output in problem.network.outputs),
     ]
 
 

@@ -124,7 +124,10 @@ def peaks(draws: Draws, gaussian: Gaussian) -> list[Peak]:
     def z(squares: Floats) -> Floats:
         return np.log(problem.counts / np.maximum(squares, 1e-200) / gaussian.h)[..., problem.free] / sd[problem.free]
 
-    at_map, recovered = z(problem.squares(gaussian.w)), problem.conjugacy.conditional_means(draws.squares[0, -1])
+    at_map, recovered = (
+        z(problem.squares(gaussian.w, gaussian.h)),
+        problem.conjugacy.conditional_means(draws.squares[0, -1]),
+    )
     rms, error = jackknife(np.sqrt, batch_means(z(draws.squares) ** 2))
     offset = (np.log(gaussian.h) - log_h.mean((0, 1))) / sd
     return [
@@ -144,10 +147,13 @@ def peaks(draws: Draws, gaussian: Gaussian) -> list[Peak]:
 def stationarity_ratio(problem: Problem, gaussian: Gaussian) -> Floats:
     """(α/β) over (N + 2)χ²/((m + 2)W), for each α and β: (group, target).
 
-    It is 1 if and only if w_MP is a stationary point of the flat-prior closed form too.
+    It is 1 if and only if w_MP is a stationary point of the flat-prior closed form too. Classes have no β, and
+    it is αW/(N + 2).
     """
-    each = gaussian.h * problem.squares(gaussian.w) / (problem.counts + 2)
-    return each[: problem.n_groups, None] / np.maximum(each[problem.n_groups :], 1e-300)
+    each = gaussian.h * problem.squares(gaussian.w, gaussian.h) / (problem.counts + 2)
+    return each[: problem.n_groups, None] / (
+        np.maximum(each[problem.n_groups :], 1e-300) if problem.noisy_targets else 1.0
+    )
 
 
 def hessian_sign_test(problem: Problem, gaussian: Gaussian) -> float:
@@ -155,7 +161,7 @@ def hessian_sign_test(problem: Problem, gaussian: Gaussian) -> float:
 
     With more precisions, this is the top eigenvalue of M⁻¹ Σ 2h²ggᵀ/(count + 2), g being the gradient of W/2 or χ²/2.
     """
-    slopes = Expansion(problem, gaussian.w).slopes * gaussian.h * np.sqrt(2 / (problem.counts + 2))
+    slopes = Expansion(problem, gaussian.w).slopes(gaussian.h) * gaussian.h * np.sqrt(2 / (problem.counts + 2))
     return float(np.linalg.norm(gaussian.root @ slopes[:, problem.free], 2) ** 2) if len(problem.free) else 0.0
 
 

@@ -16,6 +16,7 @@ from hyperprior.models.types import Floats
 # Bins are narrower in the tails, where a wrong width shows.
 _BIN_PROBABILITIES = ndtr(np.linspace(-3, 3, 16))
 _EMPTY_BIN = 2e-4  # What a bin that a sample misses is taken to hold: about half a draw in 2,000.
+_NEGLIGIBLE_PROBABILITY = 0.01  # Added in quadrature to the sds of probabilities, since 1e-6 against 1e-4 is no error.
 
 Statistic = Callable[[Floats, Floats], Floats]
 
@@ -80,16 +81,14 @@ class Hyperparameters:
 
 
 class Divergence:
-    """Mean KL(reference ‖ method) over the probes x, on bins between the reference's quantiles.
+    """Mean KL(reference ‖ method) over the probes x, on bins between the reference's quantiles, or on the classes.
 
     Binning keeps the shape of the mixture, yet is blind to the comb that finitely many draws make of it.
     """
 
     def __init__(self, reference: Draws, x: Floats, rng: np.random.Generator, workers: Workers) -> None:
-        self._x, self._workers, self._targets = x, workers, reference.problem.network.targets
-        mixture = reference.predictive(x)
-        observations = mixture.f + mixture.noise_sd * rng.normal(size=mixture.f.shape)
-        self._edges = np.quantile(observations, _BIN_PROBABILITIES, axis=0)
+        self._x, self._workers, self._targets = x, workers, reference.problem.noisy_targets or ("the classes",)
+        self._edges = np.quantile(reference.simulate(x, rng), _BIN_PROBABILITIES, axis=(0, 1))
 
     def quantities(self, draws: Draws) -> Floats:
         return draws.f(self._x)
@@ -125,7 +124,8 @@ class ErrorBars:
     """The RMS over the probes x of log(the method's sd of f / the reference's)."""
 
     def __init__(self, reference: Draws, x: Floats) -> None:
-        self._x, self._centre, self._targets = x, reference.f(x).mean((0, 1)), reference.problem.network.targets
+        self._x, self._centre, self._targets = x, reference.f(x).mean((0, 1)), reference.problem.labels
+        self._negligible = 0.0 if reference.problem.likelihood.has_noise else _NEGLIGIBLE_PROBABILITY
 
     def quantities(self, draws: Draws) -> Floats:
         return draws.f(self._x) - self._centre
@@ -143,7 +143,7 @@ class ErrorBars:
         gaps = [(part.mean - self._centre, part.f_sd) for part in predictive.batches() or [predictive] * BATCHES]
 
         def log_ratios(ours: Floats, theirs: Floats) -> Floats:
-            return _log_sd(theirs) - _log_sd(ours)
+            return _log_sd(theirs, self._negligible) - _log_sd(ours, self._negligible)
 
         return Answer(
             self._targets,
@@ -157,6 +157,6 @@ def _moments(values: Floats) -> Floats:
     return np.stack([batch_means(values), batch_means(values**2)], axis=1)
 
 
-def _log_sd(moments: Floats) -> Floats:
+def _log_sd(moments: Floats, negligible: float) -> Floats:
     mean, square = np.moveaxis(moments, -3, 0)
-    return 0.5 * np.log(np.maximum(square - mean**2, 1e-300))
+    return 0.5 * np.log(np.maximum(square - mean**2, 1e-300) + negligible**2)

@@ -7,7 +7,6 @@ import numpy as np
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.ensemble import Ensemble
 from hyperprior.inference.posterior.predictive import Approximation, by_rows
-from hyperprior.inference.posterior.sameness import separation
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -32,9 +31,11 @@ def relevance(problem: Problem, method: Approximation, doubt: Ensemble | None) -
 
 
 def _effects(problem: Problem, method: Approximation) -> Floats:
-    assert method.h is not None
-    beta, x = method.h[problem.n_groups :], problem.x[:: 1 + len(problem.x) // 1000]
+    x = problem.x[:: 1 + len(problem.x) // 1000]
     few = method.thinned(250) if isinstance(method, Draws) else method
     held = [np.where(np.arange(x.shape[1]) == i, x.mean(0), x) for i in range(x.shape[1])]
     fit, *others = (by_rows(few, rows, lambda predictive, _: predictive.mean) for rows in (x, *held))
-    return np.sqrt(separation(np.array(others), fit, beta) / fit.size)
+    if not problem.likelihood.has_noise:  # In √p the Fisher information is 4.
+        return np.sqrt(4 * ((np.sqrt(others) - np.sqrt(fit)) ** 2).sum(2).mean(1))
+    noise = by_rows(few, x, lambda predictive, _: predictive.as_mixture().typical_noise)
+    return np.sqrt((((np.array(others) - fit) / noise) ** 2).mean((1, 2)))

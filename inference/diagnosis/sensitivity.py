@@ -43,7 +43,9 @@ class Sensitivity:
 def alternatives(problem: Problem) -> list[tuple[str, Hyperprior]]:
     """For α and for β: the same hyperprior with its cut-offs 100 times farther out, the default, and a Gamma."""
     found, owns = [], {"alpha": problem.alpha, "beta": problem.beta}
-    for (name, own), *common in zip(owns.items(), default_hyperpriors(problem.x, problem.y), _GAMMAS, strict=True):
+    for (name, own), *common in zip(
+        owns.items(), default_hyperpriors(problem.x, problem.y, problem.likelihood), _GAMMAS, strict=True
+    ):
         others = dict.fromkeys([own.widened(), *common])
         found += [(name, other) for other in others if other != own and not own.fixed]
     return found

@@ -7,7 +7,7 @@ import numpy as np
 from hyperprior.inference.approximations.curvature import Expansion
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.gaussian import Gaussian
-from hyperprior.models.likelihood import log_normal
+from hyperprior.models.normal import log_normal
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 

@@ -62,9 +62,10 @@ def fit(setting: Setting) -> Fitted:
         log_precision_gap=[np.abs(np.log(other.gaussian.h / best.gaussian.h)).max() for other in fits],
         fit_gap=fit_gaps(problem, fits),
     )
-    values = signs(problem, fits) if problem.network.hidden else None
-    # The map was drawn with one α, nothing fixed, the default curvature, and enough restarts to disagree.
+    values = signs(problem, fits) if problem.network.hidden and problem.network.activation.smooth else None
+    # The map was drawn with Gaussian noise, one α, nothing fixed, the default curvature, and several restarts.
     mapped = problem.n_groups == 1 and len(problem.free) == len(problem.priors) and setting.curvature == "gauss-newton"
+    mapped &= problem.density.collapsed
     found = Record(
         log_evidence=laplace if problem.proper else None,
         no_log_evidence=None if problem.proper else _IMPROPER,
@@ -77,4 +78,4 @@ def fit(setting: Setting) -> Fitted:
         signs=values,
         outlook=outlook(values) if values and mapped and len(fits) > 3 else None,
     )
-    return Fitted(best.gaussian, found.at(best.gaussian, setting.data))
+    return Fitted(best.gaussian, found.at(best.gaussian, problem, setting.data))

@@ -43,4 +43,4 @@ def fit(setting: Setting) -> Fitted:
     found = Record(
         global_map=exact.global_map, interior_mode=not refusal, modes=modes, curvature=exact.curvature, refusal=refusal
     )
-    return Fitted(gaussian, found.at(gaussian, setting.data) if gaussian else found)
+    return Fitted(gaussian, found.at(gaussian, setting.problem, setting.data) if gaussian else found)

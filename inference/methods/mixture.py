@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from hyperprior.inference.approximations.evidence import EvidenceFit
+from hyperprior.inference.approximations.evidence import different_optima
 from hyperprior.inference.approximations.linearised import MOST_WEIGHTS, GaussianMixture
 from hyperprior.inference.record import record
 from hyperprior.inference.records.method import ClaimedEvidence, Fitted, MethodRecord, Setting
@@ -19,12 +19,7 @@ def fit(setting: Setting) -> Fitted | None:
     problem = setting.problem
     if not problem.network.hidden or problem.network.n_weights > MOST_WEIGHTS:
         return None
-    different: list[EvidenceFit] = []
-    for fit in setting.fits:
-        # Restarts that found one optimum, or relabelled copies of it, have the same height and fit.
-        terms = [(other.log_evidence, other.best_fit) for other in different]
-        if not any(np.allclose(pair, (fit.log_evidence, fit.best_fit), rtol=0, atol=1e-3) for pair in terms):
-            different.append(fit)
+    different = different_optima(problem, setting.fits)
     heights = np.array([fit.log_evidence for fit in different])
     centres, h = (
         np.array(values) for values in zip(*((fit.gaussian.w, fit.gaussian.h) for fit in different), strict=True)

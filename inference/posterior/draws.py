@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from hyperprior.inference.posterior.predictive import MixturePredictive
+from hyperprior.inference.posterior.observation import of_draws
+from hyperprior.inference.posterior.predictive import Predictive
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -35,7 +36,8 @@ class Draws:
 
     @cached_property
     def squares(self) -> Floats:
-        return self.problem.squares(self.w)
+        """Under Student noise they go with a draw of the latent precisions, given which β is conjugate."""
+        return self.problem.squares(self.w, self.precisions, np.random.default_rng(0))
 
     @cached_property
     def log_marginals(self) -> Floats:
@@ -56,10 +58,17 @@ class Draws:
     def by_chain(self) -> list["Draws"]:
         return [Draws(self.problem, w[None], h[None], {}) for w, h in zip(self.w, self.precisions, strict=True)]
 
-    def f(self, x: Floats) -> Floats:
+    def outputs(self, x: Floats) -> Floats:
         return self.problem.network.predict(self.w, x)
 
-    def predictive(self, x: Floats) -> MixturePredictive:
-        count = self.w.shape[0] * self.w.shape[1]
-        f = self.f(x)
-        return MixturePredictive(f.reshape(count, *f.shape[2:]), self.beta.reshape(count, 1, -1) ** -0.5)
+    def f(self, x: Floats) -> Floats:
+        """Each target's function, or each class's probability."""
+        return self.problem.likelihood.mean(self.outputs(x))
+
+    def predictive(self, x: Floats) -> Predictive:
+        f = self.outputs(x)
+        return of_draws(self.problem.likelihood, f.reshape(-1, *f.shape[2:]), np.concatenate(self.beta))
+
+    def simulate(self, x: Floats, rng: np.random.Generator) -> Floats:
+        """A new observation at each row, for each draw."""
+        return self.problem.likelihood.simulate(self.outputs(x), self.beta[:, :, None], rng)

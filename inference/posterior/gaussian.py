@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyperprior.inference.posterior.predictive import NormalPredictive
-from hyperprior.models.kernels.net import jacobian
+from hyperprior.inference.posterior.observation import of_gaussians
+from hyperprior.inference.posterior.predictive import Predictive
+from hyperprior.models.likelihoods.base import Likelihood
 from hyperprior.models.network import Network
 from hyperprior.models.types import Floats
 
@@ -15,6 +16,7 @@ class Gaussian:
     """w ~ N(`w`, VᵀV), where V is `root`. It is an `Approximation`."""
 
     network: Network
+    likelihood: Likelihood
     w: Floats
     root: Floats
     h: Floats
@@ -31,7 +33,12 @@ class Gaussian:
     def covariance(self) -> Floats:
         return self.root.T @ self.root
 
-    def predictive(self, x: Floats) -> NormalPredictive:
-        """f ~ N(f(x; w), JᵀVᵀVJ), and a new observation adds 1/β to the variance."""
-        f_sd = np.linalg.norm(self.root @ jacobian(self.network.on(x), self.w), axis=1).T
-        return NormalPredictive(self.network.predict(self.w, x), f_sd, np.hypot(f_sd, self.beta**-0.5))
+    def outputs(self, x: Floats, step: Floats | None = None) -> tuple[Floats, Floats]:
+        """The linearised net's mean at each row, f + Jᵀ step, and the covariance of its outputs, JᵀVᵀVJ."""
+        f, slopes = self.network.linearised(self.w, x)
+        spread = self.root @ slopes
+        return f if step is None else f + (step @ slopes).T, np.einsum("knm,lnm->mkl", spread, spread)
+
+    def predictive(self, x: Floats) -> Predictive:
+        f, covariances = self.outputs(x)
+        return of_gaussians(self.likelihood, f[None], covariances[None], self.beta[None], np.ones(1))

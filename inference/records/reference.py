@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from hyperprior.inference.approximations.evidence import EvidenceFit, fit_gaps
+from hyperprior.inference.approximations.evidence import EvidenceFit, different_optima, fit_gaps
 from hyperprior.inference.approximations.exact import Implied, check_closed_form
 from hyperprior.inference.diagnosis.bounds import bounds_pressed_by_draws
 from hyperprior.inference.diagnosis.surface import true_surface
@@ -17,7 +17,7 @@ from hyperprior.inference.record import optional, record
 from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.sampling.modes import masses
 from hyperprior.inference.sampling.reference import Reference
-from hyperprior.inference.sampling.search.rounds import WORTH_WIDENING, Search, different_optima
+from hyperprior.inference.sampling.search.rounds import WORTH_WIDENING, Search
 from hyperprior.models.data import Data
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -36,9 +36,9 @@ class Precisions:
     beta: dict[str, float] | None = optional()
     noise_sd: dict[str, float] | None = optional()
 
-    def at(self, gaussian: Gaussian, data: Data) -> Self:
-        alpha, beta = named(gaussian.network.group_names, gaussian.alpha), named(data.targets, gaussian.beta)
-        noise_sd = named(data.targets, data.y_scale.spread / np.sqrt(gaussian.beta))
+    def at(self, gaussian: Gaussian, problem: Problem, data: Data) -> Self:
+        alpha, beta = named(gaussian.network.group_names, gaussian.alpha), named(problem.noisy_targets, gaussian.beta)
+        noise_sd = named(problem.noisy_targets, data.y_scale.spread * problem.noise_level(gaussian.w, gaussian.beta))
         return replace(self, alpha=alpha, beta=beta, noise_sd=noise_sd)
 
 
@@ -51,8 +51,8 @@ class FitRecord(Precisions):
     w: Floats | None = optional()
 
     @classmethod
-    def of(cls, fit: EvidenceFit, data: Data) -> Self:
-        return cls(gamma=fit.gamma.sum(), laplace=fit.log_evidence + data.log_jacobian).at(fit.gaussian, data)
+    def of(cls, fit: EvidenceFit, problem: Problem, data: Data) -> Self:
+        return cls(gamma=fit.gamma.sum(), laplace=fit.log_evidence + data.log_jacobian).at(fit.gaussian, problem, data)
 
 
 @record
@@ -76,7 +76,7 @@ class SearchRecord:
             wider_gain=search.wider_gain,
             wider_helps=(search.wider_gain or 0) > WORTH_WIDENING,
             fits=[
-                replace(FitRecord.of(fit, data), fit_gap=gap, w=fit.gaussian.w if search.rugged else None)
+                replace(FitRecord.of(fit, problem, data), fit_gap=gap, w=fit.gaussian.w if search.rugged else None)
                 for fit, gap in zip(leading, fit_gaps(problem, leading), strict=True)
             ],
         )
@@ -164,9 +164,11 @@ class ReferenceRecord:
             divergences=convergence.divergences,
             diverging=draws.statistics["diverging"].sum(),
             log_alpha=_marginals(draws.problem.network.group_names, np.log(draws.alpha)),
-            log_beta=_marginals(data.targets, np.log(draws.beta)),
-            noise_sd=_marginals(data.targets, data.y_scale.spread / np.sqrt(draws.beta)),
-            modes=[replace(FitRecord.of(fit, data), mass=mass) for fit, mass in weighed],
+            log_beta=_marginals(draws.problem.noisy_targets, np.log(draws.beta)),
+            noise_sd=_marginals(
+                draws.problem.noisy_targets, data.y_scale.spread * draws.problem.noise_level(draws.w, draws.beta)
+            ),
+            modes=[replace(FitRecord.of(fit, draws.problem, data), mass=mass) for fit, mass in weighed],
             evidence_peak=_evidence_peak(draws),
             at_bounds=bounds_pressed_by_draws(draws),
             closed_form_check=check_closed_form(draws),
@@ -176,7 +178,9 @@ class ReferenceRecord:
 def _interpolation(reference: Reference) -> list[str]:
     """The commonest cause of chains that cannot mix, if it applies."""
     problem = reference.task.problem
-    beta = max(reference.kept.draws.beta.max(), *(fit.gaussian.beta.max() for fit in reference.task.fits))
+    beta = max(
+        reference.kept.draws.beta.max(initial=0), *(fit.gaussian.beta.max(initial=0) for fit in reference.task.fits)
+    )
     if problem.network.n_weights < problem.y.size or beta < _NO_NOISE:
         return []
     return [

@@ -43,8 +43,14 @@ class ModelRecord:
     groups: str
     weights: int
     alpha: str
-    beta: str
+    beta: str | None  # Classes have none.
     standardize: bool
+    likelihood: str | None = optional()  # Gaussian, if a run does not say.
+    classes: tuple[str, ...] | None = optional()
+    activation: str | None = optional()
+    transform: str | None = optional()
+    row_weights: str | None = optional()  # The column that holds them.
+    unit_weight: float | None = optional()  # Its value for a row whose precision is β.
 
 
 @record

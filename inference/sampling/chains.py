@@ -1,4 +1,4 @@
-"""Markov chains on the collapsed posterior: starting them, running them on, and collecting their draws."""
+"""Markov chains on the posterior: starting them, running them on, and collecting their draws."""
 
 from dataclasses import dataclass, replace
 
@@ -6,9 +6,8 @@ import numpy as np
 from scipy import linalg
 
 from hyperprior.inference.approximations.curvature import Expansion
-from hyperprior.inference.approximations.evidence import EvidenceFit
+from hyperprior.inference.approximations.evidence import EvidenceFit, functions_of
 from hyperprior.inference.posterior.draws import Draws
-from hyperprior.inference.posterior.sameness import separation
 from hyperprior.inference.sampling.walker import OnProgress, Stretch, Tuning, Walker, moves_a_draw
 from hyperprior.inference.workers import Workers
 from hyperprior.models.problem import Problem
@@ -26,8 +25,8 @@ class Chain:
 
 def most_different(problem: Problem, fits: list[EvidenceFit], count: int) -> list[EvidenceFit]:
     """The first fit, then each time the one whose function is farthest from those taken."""
-    f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
-    distances = separation(f[:, None], f, fits[0].gaussian.beta)
+    functions = functions_of(problem, fits)
+    distances = replace(functions, information=functions.information[0]).separation(functions.values[:, None])
     taken = [0]
     while len(taken) < len(fits):
         nearest = distances[taken].min(0)
@@ -37,17 +36,17 @@ def most_different(problem: Problem, fits: list[EvidenceFit], count: int) -> lis
 
 
 def choose_stiffness(problem: Problem, fit: EvidenceFit) -> Floats:
-    """λ for each α, from how firmly the data hold the hidden weights under it.
+    """λ for each α, from how firmly the data hold the sampled weights under it.
 
     Changing log α at a fixed position rescales those weights. The data resist with curvature Q = wᵀHw, where H
-    is their curvature with the output layer free; λ grows with Q, and with the share γ/N that they determine.
+    is their curvature with any other weights free; λ grows with Q, and with the share γ/N that they determine.
     """
-    gaussian, hidden = fit.gaussian, problem.network.n_hidden_weights
-    if not hidden:
+    gaussian, sampled = fit.gaussian, problem.density.n_sampled
+    if not sampled:
         return np.zeros(problem.n_groups)
     counts = problem.counts[: problem.n_groups]
-    parts = gaussian.w[:hidden, None] * problem.network.membership[:hidden]
-    factor = np.linalg.qr(gaussian.root[:, :hidden], mode="r")
+    parts = gaussian.w[:sampled, None] * problem.network.membership[:sampled]
+    factor = np.linalg.qr(gaussian.root[:, :sampled], mode="r")
     radial = (linalg.solve_triangular(factor, parts, trans="T") ** 2).sum(0) - gaussian.alpha * (parts**2).sum(0)
     determined = fit.gamma / np.maximum(counts - fit.gamma, 1e-3)
     return gaussian.alpha * (determined + _RADIAL_WEIGHT * np.maximum(radial, 0) / counts)
@@ -58,7 +57,7 @@ def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.ra
     w, h = fit.gaussian.w, fit.gaussian.h
     curvature = Expansion(problem, w).precision(h, "gauss-newton").diagonal()
     h = problem.inside_bounds(h * np.exp(rng.normal(0, 0.1, len(h))))
-    return problem.collapsed.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness, rng)
+    return problem.density.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness, rng)
 
 
 class Chains:
@@ -106,7 +105,7 @@ def short_run(
     rng = workers.rng(name)
     starts = near.resampled(np.ones(near.w.shape[:2]) if weights is None else weights, rng, 1)
     positions = [
-        (stiffness, problem.collapsed.position(w, h, stiffness, rng))
+        (stiffness, problem.density.position(w, h, stiffness, rng))
         for w, h in zip(starts.w[:, 0], np.clip(starts.precisions[:, 0], *problem.bounds), strict=True)
     ]
     own = replace(workers, seed=int(rng.integers(2**62)), progress=lambda _, done: workers.progress(name, done))
@@ -120,7 +119,6 @@ def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) 
     length = sum(len(stretch.positions) for stretch in chains[0].stretches)
     stride = -(-length // most)
     kept = length // stride
-    outputs = problem.network.n_weights - problem.network.n_hidden_weights
 
     def intervals(pieces: list[Floats]) -> Floats:
         joined = np.concatenate(pieces)[length - kept * stride :]
@@ -129,8 +127,7 @@ def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) 
     def restored(index: int) -> tuple[Floats, Floats]:
         chain = chains[index]
         positions = intervals([stretch.positions for stretch in chain.stretches])[:, -1].copy()
-        normals = workers.rng("output layer", index).normal(size=(kept, outputs))
-        return problem.collapsed.restore(positions, chain.stiffness, normals)
+        return problem.density.restore(positions, chain.stiffness, workers.rng("output layer", index))
 
     w, h = zip(*workers.map(restored, range(len(chains))), strict=True)
     every = {
@@ -143,7 +140,7 @@ def collect(problem: Problem, chains: list[Chain], most: int, workers: Workers) 
     statistics["diverging"] = every["diverging"].any(-1)
     statistics["transitions"] = np.full((len(chains), kept), stride)
     divergent = [
-        problem.collapsed.restore(where, chain.stiffness, np.zeros((len(where), outputs)))[1]
+        problem.density.restore(where, chain.stiffness)[1]
         for chain, counts in zip(chains, every["divergences"], strict=True)
         for where in [intervals([stretch.positions for stretch in chain.stretches])[counts > 0]]
     ]

@@ -46,18 +46,20 @@ class Convergence:
 
 def invariants(draws: Draws, probes: Probes) -> dict[str, Floats]:
     """log α, log β, W, χ² and f at some probes, each (chain, draw)."""
-    problem, targets = draws.problem, draws.problem.network.targets
+    problem, outputs = draws.problem, draws.problem.network.outputs
     found = {}
     for j, name in enumerate(problem.precision_names):
         found[f"log {name}"] = np.log(draws.precisions[..., j])
         found[name.replace("α", "W", 1) if j < problem.n_groups else name.replace("β", "χ²", 1)] = draws.squares[..., j]
+    if not problem.density.collapsed:
+        found["log likelihood"] = problem.log_likelihood(draws.w, draws.beta).sum(-1)
     for place, x, values in (
         ("among", probes.among, _PROBE_VALUES_AMONG),
         ("outside", probes.outside, _PROBE_VALUES_OUTSIDE),
     ):
-        f = draws.f(x[: max(4, values // len(targets))])
-        for row, target in np.ndindex(f.shape[2:]):
-            found[f"f[{targets[target]}] at probe {row + 1} {place} the data"] = f[:, :, row, target]
+        f = draws.outputs(x[: max(4, values // len(outputs))])
+        for row, output in np.ndindex(f.shape[2:]):
+            found[f"f[{outputs[output]}] at probe {row + 1} {place} the data"] = f[:, :, row, output]
     return {name: values for name, values in found.items() if values.min() != values.max()}
 
 

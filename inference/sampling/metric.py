@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hyperprior.inference.approximations.symmetry import shared_between_units
-from hyperprior.models.network import Network
+from hyperprior.models.layout import Layout
 from hyperprior.models.types import Floats
 
 _LARGEST_BLOCK = 24  # Larger ones are dear to apply, and need more draws than warm-up has.
@@ -25,8 +24,8 @@ class Metric:
     departures: Floats | None = None  # Of log S from what the units share, before any discount.
 
     @staticmethod
-    def identity(network: Network, size: int) -> "Metric":
-        weights, units = network.shapes[0] if network.hidden and len(network.inputs) < _LARGEST_BLOCK else (1, 0)
+    def identity(layout: Layout, size: int) -> "Metric":
+        weights, units = layout.shapes[0] if layout.n_weights and layout.shapes[0][0] <= _LARGEST_BLOCK else (1, 0)
         return Metric(np.tile(np.eye(weights), (units, 1, 1)), np.ones(size))
 
     @property
@@ -40,16 +39,16 @@ class Metric:
         squares = ((self._by_unit(gradients) @ self.blocks) ** 2).sum() + (rest**2).sum()
         return float(np.sqrt(squares / len(gradients))) + 1e-150
 
-    def refitted(self, network: Network, positions: Floats, gradients: Floats) -> "Metric":
+    def refitted(self, layout: Layout, positions: Floats, gradients: Floats) -> "Metric":
         """S solves S² F S² = C, for the covariances C of positions and F of gradients. For a Gaussian, S² = C.
 
         Units that swap roles do best with a shared S, and units that keep them with their own. So units depart from
         the shared one as far as their departures have lasted from the fit before.
         """
-        hidden, forces = network.n_hidden_weights, (gradients**2).mean(0) + 1e-300
+        forces = (gradients**2).mean(0) + 1e-300
         variances = np.maximum(positions.var(0), _LEAST_SPREAD / forces)
-        squares = np.concatenate([variances[:hidden] + positions.mean(0)[:hidden] ** 2, variances[hidden:]])
-        shared = 0.25 * np.log(shared_between_units(network, squares) / shared_between_units(network, forces))
+        squares = variances + layout.of_units(len(forces)) * positions.mean(0) ** 2
+        shared = 0.25 * np.log(layout.shared_between_units(squares) / layout.shared_between_units(forces))
         own = 0.25 * np.log(variances / forces) - shared
 
         shared_block = own_blocks = self.blocks
@@ -89,7 +88,7 @@ class DenseMetric:
     def force(self, gradients: Floats) -> float:
         return float(np.sqrt(((gradients @ self.root) ** 2).sum(1).mean())) + 1e-150
 
-    def refitted(self, network: Network, positions: Floats, gradients: Floats) -> "DenseMetric":
+    def refitted(self, layout: Layout, positions: Floats, gradients: Floats) -> "DenseMetric":
         """As for `Metric`, in the coordinates that this S whitens. Directions that no draw explored keep their S."""
         x, g = np.linalg.solve(self.root, (positions - positions.mean(0)).T).T, gradients @ self.root
         say = 0.2 * x.shape[1]

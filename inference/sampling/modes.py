@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hyperprior.inference.approximations.evidence import EvidenceFit
+from hyperprior.inference.approximations.evidence import EvidenceFit, functions_of
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.monte_carlo import Estimate, posterior_mean
-from hyperprior.inference.posterior.sameness import same_function_within, separation
+from hyperprior.models.functions import Functions, same_function_within
 from hyperprior.models.problem import Problem
-from hyperprior.models.types import Floats, Ints
+from hyperprior.models.types import Ints
 
 _VISITS = 10
 MANY_OPTIMA = 20  # From this γ on, optima abound that differ in detail, and need not be modes of the mass.
@@ -26,18 +26,16 @@ class Modes:
     """The best fit of each mode, and its function at the training rows."""
 
     fits: list[EvidenceFit]
-    functions: Floats
+    functions: Functions
 
     @classmethod
     def among(cls, problem: Problem, fits: list[EvidenceFit]) -> "Modes":
         """A fit starts a new mode unless its function is within the reach of a better one's."""
-        f = problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
+        f = functions_of(problem, fits)
 
         def same(i: int, j: int) -> bool:
-            beta = np.maximum(fits[i].gaussian.beta, fits[j].gaussian.beta)
-            return bool(
-                separation(f[i], f[j], beta) < same_function_within(max(fits[i].gamma.sum(), fits[j].gamma.sum()))
-            )
+            apart = max(f[i].separation(f.values[j]), f[j].separation(f.values[i]))
+            return bool(apart < same_function_within(max(fits[i].gamma.sum(), fits[j].gamma.sum())))
 
         leaders: list[int] = []
         for i in range(len(fits)):
@@ -49,10 +47,10 @@ class Modes:
         """Among `MANY_OPTIMA`, fits that lie within the cloud of the draws are one mode."""
         if len(self.fits) == 1 or self.fits[0].gamma.sum() < MANY_OPTIMA:
             return self
-        problem, beta = draws.problem, np.median(draws.beta, axis=(0, 1))
-        f = problem.network.predict(draws.w[:, :: 1 + draws.w.shape[1] // 100], problem.x)
-        centre = f.mean((0, 1))
-        within = separation(self.functions, centre, beta) < 2 * np.quantile(separation(f, centre, beta), 0.99)
+        few = draws.thinned(100)
+        cloud = draws.problem.functions(few.w, few.precisions)
+        centre = Functions(cloud.values.mean((0, 1)), np.median(cloud.information, axis=(0, 1)))
+        within = centre.separation(self.functions.values) < 2 * np.quantile(centre.separation(cloud.values), 0.99)
         kept = np.flatnonzero(~within | (np.cumsum(within) == 1))
         return Modes([self.fits[i] for i in kept], self.functions[kept])
 
@@ -60,8 +58,8 @@ class Modes:
         """The mode whose function is nearest to each draw's: (chain, draw)."""
         if len(self.fits) == 1:
             return np.zeros(draws.w.shape[:2], np.int64)
-        problem, beta = draws.problem, self.fits[0].gaussian.beta
-        return np.argmin([problem.separations(draws.w, mode, beta) for mode in self.functions], axis=0)
+        modes = [Functions(values, self.functions.information[0]) for values in self.functions.values]
+        return np.argmin([draws.problem.separations(draws.w, draws.precisions, mode) for mode in modes], axis=0)
 
     def label(self, draws: Draws) -> Draws:
         """The same draws, with each one's mode among their statistics."""
@@ -72,9 +70,10 @@ class Modes:
         if len(self.fits) == 1:
             return True
         labels = draws.statistics["mode"]
-        for k, (fit, f) in enumerate(zip(self.fits, self.functions, strict=True)):
+        for k, fit in enumerate(self.fits):
             # To be nearer to this mode than to the others is not yet to be in it.
-            near = draws.problem.separations(draws.w, f, fit.gaussian.beta) < same_function_within(fit.gamma.sum())
+            apart = draws.problem.separations(draws.w, draws.precisions, self.functions[k])
+            near = apart < same_function_within(fit.gamma.sum())
             for away, inside in zip(labels != k, near & (labels == k), strict=True):
                 if (np.diff(inside[away | inside].astype(int)) > 0).sum() < _VISITS:
                     return False

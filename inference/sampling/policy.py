@@ -7,7 +7,7 @@ from enum import StrEnum
 _FAR_FROM_MIXED = 1.1  # An R-hat above this says that the draws so far are still warm-up.
 _NEARLY_MIXED = 1.04
 _FAIR_TRY, _OVERDUE = 0.1, 0.25  # Of the budget.
-_MOST_STEP_DIVISOR = 8
+MOST_STEP_DIVISOR = 8
 # How many times a run must grow, for it to be worth new cells, tuning again, or handing over.
 _LITTLE_SHORT, _SHORT, _FAR_SHORT = 2.0, 3.0, 6.0
 
@@ -87,7 +87,7 @@ def next_step(terrain: Terrain, looks: Sequence[Look]) -> Begin | RunOn | Stop:
         return Stop(_most_useful(looks))
     if look.sampler is Sampler.TEMPERING:
         return RunOn(0.5)
-    smaller = look.divergences_matter and look.step_divisor < _MOST_STEP_DIVISOR
+    smaller = look.divergences_matter and look.step_divisor < MOST_STEP_DIVISOR
     if look.sampler is Sampler.REGIONS:  # Its cells and bridges improve with every fit, so it retunes more readily.
         unsettled, growth = not look.weighed or look.r_hat > _NEARLY_MIXED or look.shortfall > _LITTLE_SHORT, 1.5
     else:

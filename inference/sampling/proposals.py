@@ -5,7 +5,7 @@ from scipy.special import gammaln, softmax
 
 from hyperprior.inference.approximations.evidence import EvidenceFit
 from hyperprior.inference.sampling.kernels.jumps import DEGREES, Mixture, align_all
-from hyperprior.models.network import Network
+from hyperprior.models.layout import Layout
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
@@ -17,22 +17,22 @@ _LAPLACE_SHARE = 0.25
 
 def laplace_component(problem: Problem, fit: EvidenceFit, stiffness: Floats) -> Component:
     """An evidence fit's Gaussian in the samplers' coordinates, with variance 2/count on each log precision."""
-    gaussian, hidden = fit.gaussian, problem.network.n_hidden_weights
-    mean = problem.collapsed.position(gaussian.w, problem.inside_bounds(gaussian.h), stiffness)
-    root = gaussian.root[:, :hidden] * np.sqrt(gaussian.alpha + stiffness)[problem.network.group[:hidden]]
-    covariance = np.diag(np.concatenate([np.zeros(hidden), 2 / np.maximum(fit.counts, 1)]))
-    covariance[:hidden, :hidden] = root.T @ root
+    gaussian, sampled = fit.gaussian, problem.density.n_sampled
+    mean = problem.density.position(gaussian.w, problem.inside_bounds(gaussian.h), stiffness)
+    root = gaussian.root[:, :sampled] * problem.density.units(gaussian.h, stiffness)
+    covariance = np.diag(np.concatenate([np.zeros(sampled), 2 / np.maximum(fit.counts, 1)]))
+    covariance[:sampled, :sampled] = root.T @ root
     return mean, covariance
 
 
-def fit_mixture(network: Network, positions: Floats, known: list[Component], rng: np.random.Generator) -> Mixture:
+def fit_mixture(layout: Layout, positions: Floats, known: list[Component], rng: np.random.Generator) -> Mixture:
     """Components learned from `positions` by EM, beside the `known` ones, which cover modes that they missed."""
     size = positions.shape[1]
     broad = np.diag(0.2 * positions.var(0) + 1e-12)
     learned = known + [(seed, broad) for seed in rng.choice(positions, _LEARNED)]
     weights = np.ones(len(learned))
     for _ in range(6):
-        aligned, log_densities = align_all(network.sizes, build_mixture(network, learned, weights, rng), positions)
+        aligned, log_densities = align_all(build_mixture(layout, learned, weights, rng), positions)
         shares = softmax(log_densities, axis=0)
         alive = np.flatnonzero(shares.sum(1) >= min(size, shares.sum(1).max()))
         weights, previous, learned = shares.sum(1)[alive], learned, []
@@ -45,10 +45,10 @@ def fit_mixture(network: Network, positions: Floats, known: list[Component], rng
     weights = np.concatenate(
         [(1 - _LAPLACE_SHARE) * weights / weights.sum(), [_LAPLACE_SHARE / len(known)] * len(known)]
     )
-    return build_mixture(network, learned + known, weights, rng)
+    return build_mixture(layout, learned + known, weights, rng)
 
 
-def build_mixture(network: Network, components: list[Component], weights: Floats, rng: np.random.Generator) -> Mixture:
+def build_mixture(layout: Layout, components: list[Component], weights: Floats, rng: np.random.Generator) -> Mixture:
     size = len(components[0][0]) if components else 1
     means = np.array([mean for mean, _ in components]).reshape(-1, size)
     covariances = np.array([covariance for _, covariance in components]).reshape(-1, size, size)
@@ -62,7 +62,7 @@ def build_mixture(network: Network, components: list[Component], weights: Floats
         + gammaln(DEGREES / 2)
         - gammaln((DEGREES + size) / 2)
     )
-    orders = [[np.argsort(-layer.sum(0)) for layer in network.hidden_layers(line)] for line in means**2 / variances]
+    orders = [[np.argsort(-layer.sum(0)) for layer in layout.layers(line)[:-1]] for line in means**2 / variances]
     weights = weights / weights.sum() if components else weights
     return Mixture(
         np.log(weights) - log_normalisers,
@@ -71,5 +71,7 @@ def build_mixture(network: Network, components: list[Component], weights: Floats
         factors,
         np.linalg.inv(factors),
         1 / variances,
-        np.array([np.concatenate([[], *order]) for order in orders], np.int64).reshape(len(means), sum(network.hidden)),
+        np.array([np.concatenate([[], *order]) for order in orders], np.int64).reshape(len(means), sum(layout.widths)),
+        np.array(layout.sizes),
+        layout.flips,
     )

@@ -12,9 +12,9 @@ from hyperprior.inference.sampling.convergence import FEWEST_DRAWS
 from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.sampling.modes import MANY_OPTIMA, masses
 from hyperprior.inference.sampling.plain import PlainSampler
-from hyperprior.inference.sampling.policy import Begin, RunOn, Sampler, Terrain, next_step
+from hyperprior.inference.sampling.policy import Begin, RunOn, Sampler, Stop, Terrain, next_step
 from hyperprior.inference.sampling.regions.sampler import RegionSampler, units_keep_their_roles
-from hyperprior.inference.sampling.search.rounds import AS_GOOD, FEWEST_FINDS, SHARP
+from hyperprior.inference.sampling.search.rounds import AS_GOOD, FEWEST_FINDS, SHARP, Search
 from hyperprior.inference.sampling.tempering.replicates import WANTED_ERROR, Tempering
 from hyperprior.inference.sampling.tempering.sampler import TemperedSampler
 from hyperprior.inference.sampling.walker import moves_a_draw
@@ -23,13 +23,15 @@ _MOST_TEMPERED_GAMMA = 120  # With more well-determined weights, no ladder that 
 _MOST_BRIDGED_WEIGHTS = 130
 
 AnySampler = PlainSampler | RegionSampler | TemperedSampler
+Tried = dict[Sampler, tuple[AnySampler, Attempt]]  # With the latest attempt of each, the running one last.
 
 
 @dataclass(frozen=True)
 class Reference:
     task: Task
     kept: Attempt
-    tried: dict[Sampler, tuple[AnySampler, Attempt]]
+    tried: Tried
+    search: Search  # The task's, with its finds counted by mass where that settles it.
     search_doubts: list[str]
 
 
@@ -40,23 +42,25 @@ def terrain_of(task: Task) -> Terrain:
         rugged=task.search.rugged,
         sharp=-best.occam > SHARP,
         many_optima=gamma >= MANY_OPTIMA,
-        bridgeable=0 < problem.network.n_hidden_weights <= min(_MOST_BRIDGED_WEIGHTS, problem.y.size),
+        bridgeable=0 < problem.density.n_sampled <= min(_MOST_BRIDGED_WEIGHTS, problem.n_values),
         temperable=gamma <= _MOST_TEMPERED_GAMMA,
         dear=moves_a_draw(problem) == 1,
     )
 
 
-def sample_reference(task: Task) -> Reference:
-    """Do what the policy says until it says to stop."""
-    task.problem.require_proper()
-    terrain = terrain_of(task)
-    tried: dict[Sampler, tuple[AnySampler, Attempt]] = {}
-    while isinstance(step := next_step(terrain, [attempt.look for _, attempt in tried.values()]), Begin | RunOn):
+def _follow_policy(task: Task, only: Sampler | None = None) -> tuple[Tried, Sampler]:
+    """Do what it says until it says to stop, or to turn from the `only` sampler that is wanted. That one is kept."""
+    terrain, tried = terrain_of(task), Tried()
+    step = Begin(only) if only else next_step(terrain, [])
+    while not isinstance(step, Stop):
         if isinstance(step, RunOn):
             sampler = next(reversed(tried.values()))[0]
             sampler.run_on(step)
+        elif only and tried:
+            return tried, only
         elif step.sampler in tried:
             tried[step.sampler] = tried.pop(step.sampler)
+            step = next_step(terrain, [attempt.look for _, attempt in tried.values()])
             continue
         elif step.sampler is Sampler.TEMPERING:
             sampler = TemperedSampler(task, tried[Sampler.CHAINS][1])
@@ -64,26 +68,33 @@ def sample_reference(task: Task) -> Reference:
             sampler = RegionSampler(task) if step.sampler is Sampler.REGIONS else PlainSampler(task)
         attempt = sampler.attempt()
         tried[attempt.look.sampler] = sampler, attempt
-    kept = tried[step.keep][1]
-    if not task.search.settled and kept.look.sampler is Sampler.REGIONS and kept.look.weighed:
+        step = next_step(terrain, [attempt.look for _, attempt in tried.values()])
+    return tried, step.keep
+
+
+def sample_reference(task: Task) -> Reference:
+    task.problem.require_proper()
+    tried, keep = _follow_policy(task)
+    kept, search = tried[keep][1], task.search
+    if not search.settled and keep is Sampler.REGIONS and kept.look.weighed:
         # The fit that Laplace's method ranks first may be a light one, which need not be found so often.
         shares = np.array([mass.value for mass in masses(kept.draws.statistics["mode"], len(kept.modes))])
-        if (weighed := task.search.weighed(task.problem, kept.modes, shares)).settled:
-            task = replace(task, search=weighed)
-    doubts = _search_doubts(task, kept)
+        if (weighed := search.weighed(task.problem, kept.modes, shares)).settled:
+            search = weighed
+    doubts = _search_doubts(search, kept)
     failures = [
         f"{name} could not weigh the fits within its budget."
         for other, name in ((Sampler.TEMPERING, "Tempering"), (Sampler.REGIONS, "Bridge sampling"))
-        if other in tried and other != step.keep and not kept.convergence.certified
+        if other in tried and other != keep and not kept.convergence.certified
     ]
     ensemble = replace(kept.ensemble, complete=kept.ensemble.complete and not doubts)
     kept = replace(kept, convergence=kept.convergence.with_reason(*doubts, *failures), ensemble=ensemble)
-    return Reference(task, kept, tried, doubts)
+    return Reference(task, kept, tried, search, doubts)
 
 
-def _search_doubts(task: Task, attempt: Attempt) -> list[str]:
+def _search_doubts(search: Search, attempt: Attempt) -> list[str]:
     """Chains that share one search prove nothing about it."""
-    search, remedy = task.search, "A larger --max-draws searches for longer."
+    remedy = "A larger --max-draws searches for longer."
     if search.rugged and max(fit.log_evidence for fit in attempt.modes) > search.fits[0].log_evidence + AS_GOOD:
         return [f"The chains found a better fit than any search did, so there may be more. {remedy}"]
     if search.settled:
@@ -100,12 +111,7 @@ def estimate_log_evidence(reference: Reference, wanted_error: float = WANTED_ERR
     task, kept, terrain, tried = reference.task, reference.kept, terrain_of(reference.task), dict(reference.tried)
     untried = kept.look.sampler is Sampler.CHAINS and Sampler.REGIONS not in tried
     if untried and terrain.sharp and terrain.bridgeable and units_keep_their_roles(task, kept.draws):
-        regions = RegionSampler(task)
-        look = (attempt := regions.attempt()).look
-        while isinstance(step := next_step(terrain, [look]), RunOn):
-            regions.run_on(step)
-            look = (attempt := regions.attempt()).look
-        tried[Sampler.REGIONS] = regions, attempt
+        tried |= _follow_policy(task, only=Sampler.REGIONS)[0]
 
     found, second, floor = None, None, -np.inf
     for sampler, attempt in tried.values():

@@ -16,7 +16,7 @@ from hyperprior.inference.sampling.proposals import build_mixture
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
-WORK_PER_DRAW = 1e8  # The most that a draw may cost, in the multiply-adds of `CollapsedPosterior.gradient_work`.
+WORK_PER_DRAW = 1e8  # The most that a draw may cost, in the multiply-adds of `Density.gradient_work`.
 _FEWEST_LEAPFROGS, _MOST_LEAPFROGS = 48, 2048  # What that limit is held between.
 _MOST_MOVES, _USUAL_LEAPFROGS = 4, 100
 _DURATION = 4.0  # Of the longest trajectory, in scaled units. The ESS a gradient is flat from 2 to 8.
@@ -42,7 +42,7 @@ class Tuning:
 
 
 def _leapfrogs_a_draw(problem: Problem) -> int:
-    return int(min(WORK_PER_DRAW / problem.collapsed.gradient_work, _MOST_LEAPFROGS))
+    return int(min(WORK_PER_DRAW / problem.density.gradient_work, _MOST_LEAPFROGS))
 
 
 def moves_a_draw(problem: Problem) -> int:
@@ -65,14 +65,14 @@ class Walker:
     ) -> None:
         """A `covariance` says that the units will keep their roles, and is the first guess at a dense metric."""
         self._problem, self.stiffness, self.state, self._rng = problem, stiffness, start.copy(), rng
-        self._target, self._journal = problem.collapsed.target(stiffness), journal
+        self._target, self._journal = problem.density.target(stiffness), journal
         self.metric: Metric | DenseMetric = (
-            Metric.identity(problem.network, len(start)) if covariance is None else DenseMetric.of(covariance)
+            Metric.identity(problem.density.layout, len(start)) if covariance is None else DenseMetric.of(covariance)
         )
         self._steps = np.array([1e-2, 5e-3]) * (1 if covariance is None else 5)
         self._most_leapfrogs = max(_FEWEST_LEAPFROGS, _leapfrogs_a_draw(problem) // moves_a_draw(problem))
         self.tuning, self._last, self.gradients = tuning or Tuning(), (Stretch(start[:0], {}), start[:0]), 0
-        self.confine(build_mixture(problem.network, [], np.empty(0), rng), 0)
+        self.confine(build_mixture(problem.density.layout, [], np.empty(0), rng), 0)
 
     @property
     def steps(self) -> Floats:
@@ -93,7 +93,7 @@ class Walker:
     def twin(self, start: Floats, rng: np.random.Generator) -> "Walker":
         """Another chain, tuned alike."""
         other = copy.copy(self)
-        other._target, other._steps = self._problem.collapsed.target(self.stiffness), self._steps.copy()
+        other._target, other._steps = self._problem.density.target(self.stiffness), self._steps.copy()
         other.state, other._rng, other.gradients = start.copy(), rng, 0
         return other
 
@@ -141,7 +141,7 @@ class Walker:
         rungs = Rungs(
             np.array([power]), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0))
         )
-        piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leapfrogs[0] * self._problem.collapsed.gradient_work))), []
+        piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leapfrogs[0] * self._problem.density.gradient_work))), []
         for done in range(0, moves, piece):
             on_progress(done / moves)
             work = partial(
@@ -153,5 +153,5 @@ class Walker:
         return positions, gradients, values
 
     def _rescale(self, positions: Floats, gradients: Floats) -> None:
-        before, self.metric = self.metric, self.metric.refitted(self._problem.network, positions, gradients)
+        before, self.metric = self.metric, self.metric.refitted(self._problem.density.layout, positions, gradients)
         self._steps *= before.force(gradients) / self.metric.force(gradients)

@@ -72,7 +72,7 @@ class AlphaCurve:
     """Held-out error of the most probable weights as α moves from α′, with β held at β′."""
 
     factors: Floats  # α/α′. Every α is scaled alike.
-    error: Floats  # Mean of β′ (y − f)²: 1 is the noise level.
+    error: Floats  # Twice the mean misfit. Under Gaussian noise that is β′ (y − f)², and 1 is the noise level.
     se: Floats
     best_factor: float
 
@@ -101,5 +101,6 @@ def errors_along_alpha(
         for i in indices:
             h = np.concatenate([factors[i] * gaussian.alpha, gaussian.beta])
             w = settle(Expansion(training.at(h), w), h, lambda at, h: h, ROUGH, workers.check).at.w
-            errors[i] = (weights * (training.network.predict(w, held_out.x) - held_out.y) ** 2).mean(1)
+            f = training.network.predict(w, held_out.x)
+            errors[i] = 2 * held_out.likelihood.misfit(f, held_out.y, held_out.precision(weights)).mean(1)
     return errors

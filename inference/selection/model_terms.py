@@ -18,7 +18,6 @@ from hyperprior.inference.selection.held_out import AlphaCurve, cross_validate_a
 from hyperprior.inference.selection.sequential import Sequence, sequence
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import Hyperprior
-from hyperprior.models.likelihood import log_normal
 from hyperprior.models.types import Floats
 
 WIDTHS = {
@@ -88,15 +87,16 @@ def model_terms(run: Run, checked: bool, workers: Workers) -> ModelTerms:
 def _with_sampled_terms(terms: ModelTerms, run: Run, fit: EvidenceFit, workers: Workers) -> ModelTerms:
     problem, draws, reference, rows = run.problem, run.draws, run.record.reference, len(run.problem.y)
     assert draws and reference and reference.log_evidence
-    truth, each_row = reference.log_evidence, run.data.log_jacobian / rows
-    log_likelihood = log_normal(rows, draws.squares[..., problem.n_groups :], draws.beta)
+    truth, each_row = reference.log_evidence, run.data.log_slopes(run.data.y).sum(1)
+    log_likelihood = problem.log_likelihood(draws.w, draws.beta)
     expected = posterior_mean(log_likelihood.sum(-1) + run.data.log_jacobian)
 
     workers.progress("Leaving rows out", None)
     loo = leave_one_out(draws, choose_stiffness(problem, fit), run.probes, workers)
     pointwise = loo.pointwise + each_row
     whole = Estimate(truth.value - run.data.log_jacobian, truth.se)
-    told = sequence(problem, workers.rng("order of rows").permutation(rows), whole, run.probes, workers)
+    order = workers.rng("order of rows").permutation(rows)
+    told = sequence(problem, order, whole, run.probes, workers)
     workers.progress("Cross-validating α", None)
     return replace(
         terms,
@@ -113,7 +113,7 @@ def _with_sampled_terms(terms: ModelTerms, run: Run, fit: EvidenceFit, workers: 
             unmixed_refits=loo.unmixed,
             pointwise=pointwise,
         ),
-        sequence=replace(told, log_evidence=told.log_evidence + each_row * told.rows),
+        sequence=replace(told, log_evidence=told.log_evidence + np.cumsum(each_row[order])[told.rows - 1]),
         alpha_by_cross_validation=cross_validate_alpha(problem, fit.gaussian, workers),
     )
 

@@ -13,7 +13,7 @@ from hyperprior.inference.sampling.reference import estimate_log_evidence, sampl
 from hyperprior.inference.sampling.search.rounds import search
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import Hyperprior
-from hyperprior.models.likelihood import log_normal
+from hyperprior.models.kernels.spectrum import COUNT, EIGENVALUE, FIRST_TARGET, spectral_grid
 from hyperprior.models.linear import Diagonalised
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats, Ints
@@ -36,7 +36,7 @@ class Sequence:
 def sequence(problem: Problem, order: Ints, whole: Estimate, probes: Probes, workers: Workers) -> Sequence:
     """A linear model with one α gets each row's term from a grid. Others get a few stretches, by tempering."""
     rows = len(order)
-    if not problem.network.hidden and problem.n_groups == 1:
+    if problem.density.diagonalised:
         grids = [_grid(prior, count) for prior, count in zip(problem.priors, problem.counts, strict=True)]
         cost = len(grids[0]) * sum(map(len, grids[1:])) * min(rows, problem.network.n_weights)
         ends = np.unique(np.ceil(np.linspace(0, rows, 1 + int(np.clip(_GRID_WORK / cost, 6, rows)))[1:]).astype(int))
@@ -70,17 +70,14 @@ def _grid(prior: Hyperprior, count: float) -> Floats:
 
 def _linear_log_evidence(problem: Problem, grids: list[Floats]) -> float:
     """Given α the targets are independent, so each β is integrated out alone, and α last."""
-    eigenvalues, counts, *squares = Diagonalised.of(problem.x, problem.y).spectrum
+    spectrum = Diagonalised.of(problem.x, problem.y).spectrum
 
     def integrated(values: Floats, j: int) -> Floats:
         prior = problem.priors[j]
         return values[..., 0] if prior.fixed else marginalise(values + prior.log_density(grids[j]), grids[j])
 
     given_alpha = np.zeros(len(grids[0]))
-    for target, projections in enumerate(squares, start=1):
-        values = np.zeros((len(grids[0]), len(grids[target])))
-        for eigenvalue, count, square in zip(eigenvalues, counts, projections, strict=True):
-            variance = eigenvalue * np.exp(-grids[0])[:, None] + np.exp(-grids[target])
-            values += log_normal(count, square, 1 / variance)
-        given_alpha += integrated(values, target)
+    for target, grid in enumerate(grids[1:]):
+        own = spectrum[[EIGENVALUE, COUNT, FIRST_TARGET + target]]
+        given_alpha += integrated(spectral_grid(own, np.exp(grids[0]), np.exp(grid)), 1 + target)
     return float(integrated(given_alpha, 0))

@@ -1,1 +1,1 @@
-"""The fused numba kernels. `pymc_models.py` holds the readable definition they are tested against."""
+"""The fused numba kernels. `pymc/forms.py` holds the readable definition they are tested against."""

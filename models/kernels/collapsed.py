@@ -1,84 +1,30 @@
-"""The likelihood with the output layer integrated out, and its gradient.
+"""The Gaussian likelihood with the output layer integrated out, and its gradient.
 
 Given the last hidden layer Φ (with its line of ones) and the precisions, each target's output weights
-are Gaussian, with precision M = A + β ΦΦᵀ and mean μ = β M⁻¹ Φ y, where A = diag(α).
+are Gaussian, with precision M = A + β ΦΦᵀ and mean μ = β M⁻¹ Φ y, where A = diag(α). A row's
+weight multiplies its column of Φ, and its y, by its square root.
 """
 
 import math
-from typing import NamedTuple
 
-import numpy as np
-
-from hyperprior.models.kernels.jit import NO, YES, entry, kernel
-from hyperprior.models.kernels.linalg import (
-    add_multiple,
-    as_matrix,
-    assign,
-    combine,
-    dot,
-    fill,
-    inner,
-    inverse_root,
-    wide_zeros,
-)
-from hyperprior.models.kernels.net import Net, backward, forward, make_net
+from hyperprior.models.kernels.jit import NO, YES, kernel
+from hyperprior.models.kernels.linalg import add_multiple, as_matrix, combine, dot, fill, inverse_root
+from hyperprior.models.kernels.net import backward, forward
 from hyperprior.models.kernels.precision import LOG_2PI
 from hyperprior.models.kernels.simd import LANES, load, store
-from hyperprior.models.types import Floats, Ints
-
-
-class Collapsed(NamedTuple):
-    """Work space, for one thread at a time."""
-
-    net: Net
-    y: Floats
-    group: Ints
-    w: Floats  # In: the hidden weights. Out: μ in place of the output weights.
-    h: Floats  # In: each α, then each β.
-    d_w: Floats  # Out: the gradient in the hidden weights.
-    d_log_h: Floats  # Out: the gradient in log h.
-    gram: Floats  # ΦΦᵀ in the upper triangle, then a line Φy for each target.
-    roots: Floats  # For each target, the V of M⁻¹ = VᵀV.
-    scaled_roots: Floats
-    square: Floats
-    lines: Floats
+from hyperprior.models.kernels.workspace import ROOT, Workspace, update_gram
+from hyperprior.models.types import Floats
 
 
 @kernel
-def _update_gram(s: Collapsed) -> None:
-    features = s.net.units[s.net.first_unit[-2] : s.net.first_unit[-1]]
-    size = len(features)
-    inner(features, features, s.gram[:size, :size].T, YES)
-    inner(s.y, features, s.gram[size:, :size], NO)
-
-
-@entry
-def make_collapsed(sizes: Ints, x: Floats, y: Floats, group: Ints, precisions: int) -> Collapsed:
-    size, targets = sizes[-2] + 1, sizes[-1]
-    s = Collapsed(
-        make_net(sizes, x),
-        wide_zeros(targets, len(x)),
-        group.copy(),
-        np.zeros(len(group)),
-        np.zeros(precisions),
-        np.zeros(len(group)),
-        np.zeros(precisions),
-        wide_zeros(size + targets, size),
-        wide_zeros(size * targets, size),
-        wide_zeros(size * targets, size),
-        wide_zeros(size + targets, size),
-        wide_zeros(2, size),
-    )
-    for row in range(len(x)):
-        for target in range(targets):
-            s.y[target, row] = y[row, target]
-    if len(sizes) == 2:  # The linear model's features never change.
-        _update_gram(s)
-    return s
+def _weigh_rows(s: Workspace, lines: Floats, undo: bool) -> None:
+    for line in lines:
+        for row in range(s.net.rows):
+            line[row] = line[row] / s.by_row[ROOT, row] if undo else line[row] * s.by_row[ROOT, row]
 
 
 @kernel
-def _solve_output_layer(s: Collapsed, target: int) -> float:
+def _solve_output_layer(s: Workspace, target: int) -> float:
     """One target's μ and V, and the terms of the log likelihood and its gradient that need no residual."""
     size, targets, first = s.net.sizes[-2] + 1, s.net.sizes[-1], s.net.first_weight[-2]
     beta_at = len(s.h) - targets + target
@@ -88,7 +34,7 @@ def _solve_output_layer(s: Collapsed, target: int) -> float:
         for c in range(0, size, LANES):
             store(precision, i, c, beta * load(s.gram, i, c))
         precision[i, i] += s.h[s.group[first + i * targets + target]]
-    value = 0.5 * (s.net.rows * (math.log(beta) - LOG_2PI) - inverse_root(precision, root))
+    value = 0.5 * (s.net.rows * (math.log(beta) - LOG_2PI) + s.log_weights - inverse_root(precision, root))
 
     mean, variance = s.lines[0], s.lines[1]
     fill(mean, 0.0)
@@ -118,16 +64,19 @@ def _solve_output_layer(s: Collapsed, target: int) -> float:
 
 
 @kernel
-def log_likelihood(s: Collapsed, with_gradient: bool) -> float:
+def collapsed_likelihood(s: Workspace, with_gradient: bool) -> float:
     """Σ over targets of ½ [log det A + m log(β/2π) − log det M − β χ²(μ) − μᵀAμ].
 
     Its derivative in Φ is Σ β (μ rᵀ − M⁻¹Φ), with r the residual at μ.
     """
     net = s.net
     hidden_layers, size, targets = len(net.sizes) - 2, net.sizes[-2] + 1, net.sizes[-1]
+    last_hidden = slice(net.first_unit[-2], net.first_unit[-1] - 1)
     if hidden_layers:
         forward(net, s.w, hidden_layers)
-        _update_gram(s)
+        if s.weighted:
+            _weigh_rows(s, net.units[last_hidden], NO)
+        update_gram(s)
     fill(s.d_log_h, 0.0)
     value = 0.0
     for target in range(targets):
@@ -148,13 +97,16 @@ def log_likelihood(s: Collapsed, with_gradient: bool) -> float:
         # `square` becomes −Σ β M⁻¹ above the lines β μ, as the residuals lie below Φ: one product does both.
         combine(s.scaled_roots[:, :size], s.roots, s.square)
         combine(s.square[:, : size - 1], stacked, net.slopes[net.first_unit[-2] :])
+        if s.weighted:
+            _weigh_rows(s, net.slopes[last_hidden], NO)
+            _weigh_rows(s, net.units[last_hidden], YES)
         backward(net, s.w, hidden_layers, s.d_w)
     return value
 
 
 @kernel
-def add_output_noise(s: Collapsed, normals: Floats) -> None:
-    """Turn the means μ that `log_likelihood` left in `w` into an exact draw, μ + Vᵀ normals."""
+def add_output_noise(s: Workspace, normals: Floats) -> None:
+    """Turn the means μ that `collapsed_likelihood` left in `w` into an exact draw, μ + Vᵀ normals."""
     size, targets = s.net.sizes[-2] + 1, s.net.sizes[-1]
     for target in range(targets):
         fill(s.lines[0], 0.0)
@@ -162,20 +114,3 @@ def add_output_noise(s: Collapsed, normals: Floats) -> None:
             add_multiple(s.lines[0], normals[i], s.roots[i])
         for i in range(size):
             s.w[s.net.first_weight[-2] + i * targets + target] += s.lines[0, i]
-
-
-@entry
-def collapsed_likelihood(
-    point: Floats, sizes: Ints, x: Floats, y: Floats, group: Ints, priors: Floats
-) -> tuple[float, Floats]:
-    """`log_likelihood` and its gradient at `point`: the hidden weights, then log h."""
-    s = make_collapsed(sizes, x, y, group, len(priors))
-    hidden = len(point) - len(priors)
-    assign(s.w[:hidden], point)
-    for i in range(len(priors)):
-        s.h[i] = math.exp(point[hidden + i])
-    value = log_likelihood(s, YES)
-    gradient = np.empty(len(point))
-    assign(gradient[:hidden], s.d_w)
-    assign(gradient[hidden:], s.d_log_h)
-    return value, gradient

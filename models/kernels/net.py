@@ -1,5 +1,6 @@
-"""The tanh net on a fixed set of rows: forward pass, back-propagation and Jacobian."""
+"""The net on a fixed set of rows: forward pass, back-propagation and Jacobian."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from hyperprior.models.kernels.jit import NO, entry, kernel
 from hyperprior.models.kernels.linalg import PAD, as_matrix, assign, combine, inner, wide_zeros
 from hyperprior.models.kernels.simd import LANES, clip, load, store
+from hyperprior.models.kernels.specification import RELU
 from hyperprior.models.types import Floats, Ints
 
 
@@ -21,12 +23,13 @@ class Net(NamedTuple):
     first_unit: Ints
     first_weight: Ints
     rows: int
+    activation: int
     units: Floats
     slopes: Floats  # Derivatives with respect to each unit's summed input, laid out like `units`.
 
 
 @entry
-def make_net(sizes: Ints, x: Floats) -> Net:
+def make_net(sizes: Ints, x: Floats, activation: int) -> Net:
     first_unit = np.zeros(len(sizes), np.int64)
     first_weight = np.zeros(len(sizes), np.int64)
     for layer in range(1, len(sizes)):
@@ -39,19 +42,26 @@ def make_net(sizes: Ints, x: Floats) -> Net:
             units[i, row] = x[row, i]
         for layer in range(1, len(sizes)):
             units[first_unit[layer] - 1, row] = 1.0
-    return Net(sizes.copy(), first_unit, first_weight, len(x), units, wide_zeros(lines, len(x)))
+    return Net(sizes.copy(), first_unit, first_weight, len(x), activation, units, wide_zeros(lines, len(x)))
+
+
+@kernel
+def pade_tanh(x: Any) -> tuple[Any, Any]:
+    """The p and q of the [7/6] Padé approximant tanh x ≈ p/q."""
+    square = x * x
+    return (
+        x * (135135.0 + square * (17325.0 + square * (378.0 + square))),
+        135135.0 + square * (62370.0 + square * (3150.0 + square * 28.0)),
+    )
 
 
 @kernel
 def _tanh(x: Any) -> Any:
-    """A [7/6] Padé approximant p/q at x/16, then four doublings by tanh 2x = 2pq/(p² + q²).
+    """The approximant at x/16, then four doublings by tanh 2x = 2pq/(p² + q²).
 
     The library's tanh does not vectorise. This one is as accurate, with a single division.
     """
-    x = clip(x, -20.0, 20.0) * 0.0625
-    square = x * x
-    p = x * (135135.0 + square * (17325.0 + square * (378.0 + square)))
-    q = 135135.0 + square * (62370.0 + square * (3150.0 + square * 28.0))
+    p, q = pade_tanh(clip(x, -20.0, 20.0) * 0.0625)
     for _ in range(4):
         p, q = (p + p) * q, p * p + q * q
     return p / q
@@ -65,7 +75,11 @@ def forward(net: Net, w: Floats, layers: int) -> None:
         out = net.units[start : start + net.sizes[layer + 1]]
         below = net.units[net.first_unit[layer] : start]
         combine(as_matrix(w[net.first_weight[layer] :], len(below), len(out)), below, out)
-        if layer + 2 < len(net.sizes):
+        if layer + 2 < len(net.sizes) and net.activation == RELU:
+            for j in range(len(out)):
+                for c in range(0, out.shape[1], LANES):
+                    store(out, j, c, clip(load(out, j, c), 0.0, math.inf))
+        elif layer + 2 < len(net.sizes):
             for j in range(len(out)):
                 for c in range(0, out.shape[1], PAD):  # Two at once, as each is one long chain of dependent steps.
                     left, right = _tanh(load(out, j, c)), _tanh(load(out, j, c + LANES))
@@ -84,7 +98,8 @@ def backward(net: Net, w: Floats, layers: int, gradient: Floats) -> None:
             for j in range(len(slopes)):
                 for c in range(0, slopes.shape[1], LANES):
                     unit = load(units, j, c)
-                    store(slopes, j, c, load(slopes, j, c) * (1.0 - unit * unit))
+                    slope = clip(unit * 1e300, 0.0, 1.0) if net.activation == RELU else 1.0 - unit * unit
+                    store(slopes, j, c, load(slopes, j, c) * slope)
         first = net.first_weight[layer]
         out = as_matrix(gradient[first:], start - below, len(slopes))
         inner(net.units[below:start], slopes, out, NO)

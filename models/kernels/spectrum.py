@@ -2,7 +2,9 @@
 
 import math
 
-from hyperprior.models.kernels.jit import kernel
+import numpy as np
+
+from hyperprior.models.kernels.jit import entry, kernel
 from hyperprior.models.kernels.precision import LOG_2PI
 from hyperprior.models.types import Floats
 
@@ -28,3 +30,14 @@ def spectral_likelihood(spectrum: Floats, h: Floats, d_log_h: Floats) -> float:
             d_log_h[0] += slope * signal
             d_log_h[1 + target] += slope * noise
     return value
+
+
+@entry
+def spectral_grid(spectrum: Floats, alphas: Floats, betas: Floats) -> Floats:
+    """`spectral_likelihood` for a spectrum of one target, at every α and β."""
+    values, h, scratch = np.empty((len(alphas), len(betas))), np.empty(2), np.empty(2)
+    for i in range(len(alphas)):
+        for j in range(len(betas)):
+            h[0], h[1] = alphas[i], betas[j]
+            values[i, j] = spectral_likelihood(spectrum, h, scratch)
+    return values

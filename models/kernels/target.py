@@ -1,6 +1,8 @@
-"""The collapsed posterior in the free coordinates that samplers and optimisers move in.
+"""The posterior in the free coordinates that samplers and optimisers move in.
 
-A position is (z, u). Each precision is `constrain`(u), and each hidden weight is z/√(α + λ), with one λ
+Under Gaussian noise the output layer is integrated out, and only the hidden weights are sampled. Otherwise all are.
+
+A position is (z, u). Each precision is `constrain`(u), and each sampled weight is z/√(α + λ), with one λ
 for each α. Where α ≫ λ this is the non-centred form, which removes the funnel of a switched-off input;
 where α ≪ λ it is the centred form, which suits weights that the data hold. Any λ gives the same posterior.
 """
@@ -10,35 +12,56 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hyperprior.models.kernels.collapsed import Collapsed, add_output_noise, log_likelihood, make_collapsed
-from hyperprior.models.kernels.jit import NO, entry, kernel
+from hyperprior.models.kernels.collapsed import add_output_noise, collapsed_likelihood
+from hyperprior.models.kernels.families import whole_likelihood
+from hyperprior.models.kernels.jit import NO, YES, entry, kernel
 from hyperprior.models.kernels.linalg import assign
 from hyperprior.models.kernels.precision import LOG_2PI, constrain
+from hyperprior.models.kernels.specification import GAUSSIAN, Specification
 from hyperprior.models.kernels.spectrum import spectral_likelihood
-from hyperprior.models.types import Floats, Ints
+from hyperprior.models.kernels.workspace import Workspace, make_workspace
+from hyperprior.models.types import Floats
 
 
 class Target(NamedTuple):
     """Work space, for one thread at a time."""
 
-    collapsed: Collapsed
+    work: Workspace
     priors: Floats
-    spectrum: Floats  # If it has lines, the model is linear and this stands in for the data.
+    diagonalised: bool  # The model is linear, and `spectrum` stands in for the data.
+    spectrum: Floats
     stiffness: Floats  # λ for each α.
-    counts: Floats  # Hidden weights under each α.
+    counts: Floats  # Sampled weights under each α.
     slopes: Floats  # d log h/du.
     scales: Floats  # 1/√(α + λ).
 
 
 @entry
-def make_target(
-    sizes: Ints, x: Floats, y: Floats, group: Ints, priors: Floats, spectrum: Floats, stiffness: Floats
-) -> Target:
-    collapsed = make_collapsed(sizes, x, y, group, len(priors))
-    counts = np.zeros(len(stiffness))
-    for i in range(collapsed.net.first_weight[-2]):
-        counts[group[i]] += 1.0
-    return Target(collapsed, priors, spectrum, stiffness, counts, np.zeros(len(priors)), np.zeros(len(stiffness)))
+def make_target(spec: Specification, diagonalised: bool, spectrum: Floats, stiffness: Floats) -> Target:
+    work, counts = make_workspace(spec), np.zeros(len(stiffness))
+    for i in range(work.net.first_weight[-2 if spec.family == GAUSSIAN else -1]):
+        counts[spec.group[i]] += 1.0
+    slopes, scales = np.zeros(len(spec.priors)), np.zeros(len(stiffness))
+    return Target(work, spec.priors, diagonalised, spectrum, stiffness, counts, slopes, scales)
+
+
+@kernel
+def _log_likelihood(s: Workspace, with_gradient: bool) -> float:
+    return collapsed_likelihood(s, with_gradient) if s.family == GAUSSIAN else whole_likelihood(s, with_gradient)
+
+
+@entry
+def likelihood_at(point: Floats, spec: Specification) -> tuple[float, Floats]:
+    """The log likelihood and its gradient at `point`: the sampled weights, then log h."""
+    s, sampled = make_workspace(spec), len(point) - len(spec.priors)
+    assign(s.w[:sampled], point)
+    for i in range(len(s.h)):
+        s.h[i] = math.exp(point[sampled + i])
+    value = _log_likelihood(s, YES)
+    gradient = np.empty(len(point))
+    assign(gradient[:sampled], s.d_w)
+    assign(gradient[sampled:], s.d_log_h)
+    return value, gradient
 
 
 @kernel
@@ -49,28 +72,28 @@ def log_density(
 
     `gradient` receives the gradient of log prior + power × log likelihood if asked for, else scratch.
     """
-    s = target.collapsed
-    hidden = len(position) - len(s.h)
+    s = target.work
+    sampled = len(position) - len(s.h)
     log_prior = 0.0
     for j in range(len(s.h)):
-        s.h[j], target.slopes[j], term, gradient[hidden + j] = constrain(target.priors[j], position[hidden + j])
+        s.h[j], target.slopes[j], term, gradient[sampled + j] = constrain(target.priors[j], position[sampled + j])
         log_prior += term
     for g in range(len(target.scales)):
         target.scales[g] = 1.0 / math.sqrt(s.h[g] + target.stiffness[g])
-    for i in range(hidden):
+    for i in range(sampled):
         s.w[i] = position[i] * target.scales[s.group[i]]
 
-    if len(target.spectrum):
+    if target.diagonalised:
         likelihood = spectral_likelihood(target.spectrum, s.h, s.d_log_h)
     else:
-        likelihood = log_likelihood(s, with_gradient)
+        likelihood = _log_likelihood(s, with_gradient)
 
     for j in range(len(s.h)):
         s.d_log_h[j] *= power
     start = 0
-    while start < hidden:  # Each run of weights under one α is summed in a loop that vectorises.
+    while start < sampled:  # Each run of weights under one α is summed in a loop that vectorises.
         g, end = s.group[start], start + 1
-        while end < hidden and s.group[end] == g:
+        while end < sampled and s.group[end] == g:
             end += 1
         alpha, scale = s.h[g], target.scales[g]
         w, d_w, d_z = s.w[start:end], s.d_w[start:end], gradient[start:end]
@@ -88,19 +111,20 @@ def log_density(
         log_prior += 0.5 * target.counts[g] * (math.log(share) - LOG_2PI)
         s.d_log_h[g] += 0.5 * target.counts[g] * (1.0 - share)
     for j in range(len(s.h)):
-        gradient[hidden + j] += s.d_log_h[j] * target.slopes[j]
+        gradient[sampled + j] += s.d_log_h[j] * target.slopes[j]
     return log_prior, likelihood
 
 
 @entry
 def restore(target: Target, positions: Floats, normals: Floats) -> tuple[Floats, Floats]:
-    """All the weights and precisions at each position. `normals` draws the output layer; zeros give its mean."""
-    s = target.collapsed
+    """All the weights and precisions at each position. `normals` draws a collapsed output layer."""
+    s = target.work
     w, h = np.empty((len(positions), len(s.w))), np.empty((len(positions), len(s.h)))
     scratch = np.empty(positions.shape[1])
     for draw in range(len(positions)):
         log_density(target, positions[draw], 1.0, scratch, NO)
-        add_output_noise(s, normals[draw])
+        if s.family == GAUSSIAN:
+            add_output_noise(s, normals[draw])
         assign(w[draw], s.w)
         assign(h[draw], s.h)
     return w, h

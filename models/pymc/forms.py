@@ -10,57 +10,86 @@ import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 
-from hyperprior.models.data import Data
+from hyperprior.models.data import TRANSFORMS, Data
+from hyperprior.models.errors import InputError
 from hyperprior.models.hyperpriors import Hyperprior
 from hyperprior.models.kernels.precision import LOG_NORMALISER
+from hyperprior.models.likelihoods.categorical import Categorical
+from hyperprior.models.likelihoods.student import StudentNoise
+from hyperprior.models.likelihoods.varying import VaryingNoise
 from hyperprior.models.network import Network
 from hyperprior.models.problem import Problem
 from hyperprior.models.pymc.ops import fused_density
 
 _ROUNDING = 1e-6  # A draw on a bound may lie this far beyond it, in single precision.
+_ACTIVATIONS = {"tanh": pt.tanh, "relu": lambda summed: pt.switch(summed > 0, summed, 0)}
 
 
 def network_graph(network: Network, w: Any, x: Any) -> Any:
-    """f(x; w): tanh hidden layers, then a linear one."""
+    """f(x; w): the hidden layers, then a linear one."""
     *hidden, output = network.layers(w)
     for layer in hidden:
-        x = pt.tanh(x @ layer[:-1] + layer[-1])
+        x = _ACTIVATIONS[network.activation.name](x @ layer[:-1] + layer[-1])
     return x @ output[:-1] + output[-1]
 
 
 def plain_model(problem: Problem, data: Data) -> pm.Model:
     """The hierarchical model as it is written on paper."""
-    network, scale = problem.network, data.y_scale
-    with pm.Model(coords=_coords(problem)) as model:
-        alpha = _precision("alpha", problem.alpha, "group")
-        beta = _precision("beta", problem.beta, "target")
-        w = pm.Normal("w", mu=0, tau=alpha[network.group], dims="weight")
-        f = scale.to_user(network_graph(network, w, problem.x))
-        pm.Normal("y", mu=f, tau=beta / scale.spread**2, observed=data.y, dims=("row", "target"))
+    with pm.Model(coords=_coords(problem, data)) as model:
+        alpha, *beta = _precisions(problem)
+        w = pm.Normal("w", mu=0, tau=alpha[problem.network.group], dims="weight")
+        _observe(problem, data, network_graph(problem.network, w, problem.x), *beta)
     return model
+
+
+def _observe(problem: Problem, data: Data, f: Any, beta: Any = None) -> None:
+    """Under a transform `y` is the transformed target, and a potential keeps P(D) in the user's units."""
+    likelihood, scale, dims, targets = problem.likelihood, data.y_scale, ("row", "target"), len(data.targets)
+    if isinstance(likelihood, Categorical):
+        logits = pt.concatenate([pt.zeros_like(f), f], axis=1) if len(likelihood.classes) == 2 else f
+        pm.Categorical("y", logit_p=logits[:, None], observed=data.y.astype(int), dims=dims)
+        return
+    mean = scale.centre + scale.spread * f[:, :targets]
+    sd = scale.spread / pt.sqrt(beta * problem.precision(np.ones(1)))
+    observed = TRANSFORMS[scale.transform].forward(data.y) if scale.transform else data.y
+    if isinstance(likelihood, StudentNoise):
+        pm.StudentT("y", nu=likelihood.degrees, mu=mean, sigma=sd, observed=observed, dims=dims)
+    else:
+        sd = sd * pt.exp(f[:, targets:]) if isinstance(likelihood, VaryingNoise) else sd
+        pm.Normal("y", mu=mean, sigma=sd, observed=observed, dims=dims)
+    if scale.transform:
+        pm.Potential("jacobian", pt.as_tensor(data.log_jacobian + len(data.y) * np.log(scale.spread).sum()))
 
 
 def closed_form_model(problem: Problem, data: Data) -> pm.Model:
     """α and β integrated out: Wolpert's density of `w` alone."""
-    with pm.Model(coords=_coords(problem)) as model:
+    if not problem.density.collapsed:
+        raise InputError('The closed-form model is for Gaussian noise. Use the form "collapsed" or "plain".')
+    with pm.Model(coords=_coords(problem, data)) as model:
         w = pm.Flat("w", dims="weight")
         pm.Potential("closed_form", fused_density("closed-form", problem, w) + data.log_jacobian)
     return model
 
 
 def collapsed_model(problem: Problem, data: Data) -> pm.Model:
-    """The output layer integrated out: `alpha`, `beta`, and `w_hidden`, the leading part of `w`."""
-    hidden = problem.network.n_hidden_weights
-    with pm.Model(coords=_coords(problem)) as model:
-        alpha = _precision("alpha", problem.alpha, "group")
-        beta = _precision("beta", problem.beta, "target")
-        w = [pm.Normal("w_hidden", mu=0, tau=alpha[problem.network.group[:hidden]])] if hidden else []
-        point = pt.concatenate([*w, pt.log(alpha), pt.log(beta)])
-        pm.Potential("likelihood", fused_density("collapsed", problem, point) + data.log_jacobian)
+    """What the reference samples. Under Gaussian noise the output layer is integrated out, leaving `w_hidden`."""
+    sampled = problem.density.n_sampled
+    name, dims = ("w_hidden", None) if problem.density.collapsed else ("w", "weight")
+    with pm.Model(coords=_coords(problem, data)) as model:
+        h = _precisions(problem)
+        w = [pm.Normal(name, mu=0, tau=h[0][problem.network.group[:sampled]], dims=dims)] if sampled else []
+        point = pt.concatenate([*w, *map(pt.log, h)])
+        pm.Potential("likelihood", fused_density("likelihood", problem, point) + data.log_jacobian)
     return model
 
 
 FORMS = {"plain": plain_model, "closed-form": closed_form_model, "collapsed": collapsed_model}
+
+
+def _precisions(problem: Problem) -> list[Any]:
+    """`alpha`, and `beta` if the targets have noise."""
+    alpha = _precision("alpha", problem.alpha, "group")
+    return [alpha, _precision("beta", problem.beta, "target")] if problem.noisy_targets else [alpha]
 
 
 def _precision(name: str, prior: Hyperprior, dim: str) -> Any:
@@ -96,11 +125,11 @@ def _power_law(name: str, prior: Hyperprior, dim: str) -> Any:
     )
 
 
-def _coords(problem: Problem) -> dict[str, Any]:
+def _coords(problem: Problem, data: Data) -> dict[str, Any]:
     network = problem.network
     return {
         "group": network.group_names,
-        "target": network.targets,
+        "target": data.targets,
         "weight": range(network.n_weights),
         "row": range(1, len(problem.y) + 1),
     }

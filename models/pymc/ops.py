@@ -11,20 +11,21 @@ from pytensor.graph.basic import Apply
 from pytensor.graph.op import Op
 from pytensor.link.numba.dispatch.basic import register_funcify_and_cache_key
 
-from hyperprior.models.kernels.collapsed import collapsed_likelihood
 from hyperprior.models.kernels.jit import source_hash
 from hyperprior.models.kernels.marginal import closed_form_density
 from hyperprior.models.kernels.simd import LANES
+from hyperprior.models.kernels.specification import Specification
+from hyperprior.models.kernels.target import likelihood_at
 from hyperprior.models.problem import Problem
 
 _KERNELS: dict[str, Callable[..., Any]] = {
     "closed-form": closed_form_density,
-    "collapsed": collapsed_likelihood,
+    "likelihood": likelihood_at,
 }
 
 
 class FusedDensity(Op):
-    """(point, *Problem.kernel_arguments) → (log density, its gradient in the point)."""
+    """(point, *Specification) → (log density, its gradient in the point)."""
 
     __props__ = ("form",)
 
@@ -36,7 +37,8 @@ class FusedDensity(Op):
         return Apply(self, variables, [pt.dscalar(), variables[0].type()])
 
     def perform(self, node: Apply, inputs: Any, output_storage: Any) -> None:
-        value, gradient = _KERNELS[self.form](*(np.array(array, order="C") for array in inputs))
+        point, *rest = (np.array(array, order="C") if np.ndim(array) else array.item() for array in inputs)
+        value, gradient = _KERNELS[self.form](point, Specification._make(rest))
         output_storage[0][0], output_storage[1][0] = np.array(value), gradient
 
     def infer_shape(self, node: Apply, shapes: Any) -> list[Any]:
@@ -58,9 +60,21 @@ def _funcify(op: FusedDensity, **_: Any) -> tuple[Callable[..., Any], str]:
     kernel = _KERNELS[op.form]
 
     @numba.njit
-    def fused_density(point: Any, sizes: Any, x: Any, y: Any, group: Any, priors: Any) -> Any:
+    def fused_density(
+        point: Any,
+        sizes: Any,
+        group: Any,
+        x: Any,
+        y: Any,
+        weights: Any,
+        priors: Any,
+        activation: Any,
+        family: Any,
+        degrees: Any,
+    ) -> Any:
         # Copies are contiguous and writable, so the kernel's one cached signature serves.
-        value, gradient = kernel(point.copy(), sizes.copy(), x.copy(), y.copy(), group.copy(), priors.copy())
+        arrays = sizes.copy(), group.copy(), x.copy(), y.copy(), weights.copy(), priors.copy()
+        value, gradient = kernel(point.copy(), Specification(*arrays, activation.item(), family.item(), degrees.item()))
         return np.array(value), gradient
 
     # PyTensor's own keys ignore the code of a function, and would run an edited kernel stale.
@@ -69,4 +83,4 @@ def _funcify(op: FusedDensity, **_: Any) -> tuple[Callable[..., Any], str]:
 
 def fused_density(form: str, problem: Problem, point: Any) -> Any:
     # The kernels are compiled for double precision, whatever PyTensor's `floatX` is.
-    return FusedDensity(form)(pt.cast(point, "float64"), *problem.collapsed.kernel_arguments)[0]
+    return FusedDensity(form)(pt.cast(point, "float64"), *map(np.asarray, problem.density.specification))[0]

@@ -1,5 +1,7 @@
 """No cut-off of a default hyperprior decides an answer, and one that does decide is named."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +11,6 @@ from scipy.special import logsumexp, softmax
 
 import hyperprior as hp
 from hyperprior.inference.diagnosis.bounds import bounds_pressed_by_fit
-from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.models.defaults import default_hyperpriors
 
 from cases import REFERENCE, assert_mean, linear_data, with_ones
@@ -118,7 +119,7 @@ def test_a_plateau_that_runs_into_a_bound_is_named(job, beta):
 
 def test_a_fit_that_stops_on_the_plateau_far_from_its_end_is_named():
     problem, fit = hp.build_problem(**WIDE, beta="loguniform:0.01,1e10"), hp.fit(**WIDE).approximations["evidence"]
-    assert bounds_pressed_by_fit(problem, Gaussian(fit.network, fit.w, fit.root, fit.h * [1, 100])) == {"β": "upper"}
+    assert bounds_pressed_by_fit(problem, replace(fit, h=fit.h * [1, 100])) == {"β": "upper"}
 
 
 def test_the_upper_end_of_alpha_is_named_only_where_the_noise_hangs_on_it():

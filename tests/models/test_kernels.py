@@ -11,7 +11,8 @@ from scipy import stats
 import hyperprior as hp
 from hyperprior.inference.approximations.curvature import Expansion
 from hyperprior.models.kernels.marginal import closed_form_density
-from hyperprior.models.kernels.target import log_density
+from hyperprior.models.kernels.net import pull_back
+from hyperprior.models.kernels.target import log_density, restore
 from hyperprior.models.network import Network
 from hyperprior.models.pymc.forms import network_graph
 
@@ -37,6 +38,8 @@ def problems(draw):
         groups=draw(st.sampled_from(["single", "layer", "ard"])),
         alpha=draw(SPECS),
         beta=draw(SPECS),
+        activation=draw(st.sampled_from(["tanh", "relu"])),
+        weights=draw(st.sampled_from([None, rng.uniform(0.2, 3, rows)])),
     )
     return problem, rng.normal(0, 0.6, problem.network.n_weights), rng
 
@@ -50,7 +53,11 @@ def test_sums_over_long_tables_are_whole(rows):
     rng = np.random.default_rng(0)
     problem = hp.build_problem(rng.normal(size=(rows, 5)), rng.normal(size=(rows, 2)), hidden=(7, 3))
     at, cotangent = Expansion(problem, rng.normal(size=problem.network.n_weights)), rng.normal(size=(2, rows))
-    np.testing.assert_allclose(at.pull_back(cotangent), np.einsum("tnm,tm->n", at.jacobian, cotangent), atol=1e-9)
+    np.testing.assert_allclose(
+        pull_back(problem.network.on(problem.x), at.w, cotangent),
+        np.einsum("tnm,tm->n", at.jacobian, cotangent),
+        atol=1e-9,
+    )
 
 
 def test_tanh_is_accurate_everywhere():
@@ -80,7 +87,7 @@ def test_outputs_jacobian_and_hessian_match_the_graph(hidden):
 @given(problems())
 def test_closed_form_kernel_matches_the_public_functions(case):
     problem, w, rng = case
-    value, gradient = closed_form_density(w, *problem.collapsed.kernel_arguments)
+    value, gradient = closed_form_density(w, problem.density.specification)
     assert value == pytest.approx(hp.closed_form.log_prior(problem, w) + hp.closed_form.log_likelihood(problem, w))
     direction = rng.normal(size=len(w))
     expected = slope_along(lambda v: hp.closed_form.log_posterior(problem, v), w, direction)
@@ -92,17 +99,21 @@ def test_collapsed_kernel_matches_dense_algebra(case, stiffness):
     problem, w, rng = case
     network, stiffness = problem.network, np.full(problem.n_groups, stiffness)
     h = np.clip(rng.uniform(0.5, 3, len(problem.priors)), *problem.bounds)
-    target, position = problem.collapsed.target(stiffness), problem.collapsed.position(w, h, stiffness)
+    target, position = problem.density.target(stiffness), problem.density.position(w, h, stiffness)
     _, likelihood, gradient = evaluate(target, position)
 
     features = problem.x
     for layer in network.layers(w)[:-1]:
-        features = np.tanh(features @ layer[:-1] + layer[-1])
+        summed = features @ layer[:-1] + layer[-1]
+        features = np.tanh(summed) if network.activation.name == "tanh" else np.maximum(summed, 0)
     features = np.column_stack([features, np.ones(len(features))])
     alpha = network.layers(h[network.group])[-1]
     expected = 0.0
     for t, beta in enumerate(h[problem.n_groups :]):
-        covariance = features / alpha[:, t] @ features.T + np.eye(len(features)) / beta
+        covariance = (
+            features / alpha[:, t] @ features.T
+            + np.eye(len(features)) / beta / problem.density.specification.row_weights
+        )
         expected += stats.multivariate_normal(cov=covariance).logpdf(problem.y[:, t])
     assert likelihood == pytest.approx(expected, rel=1e-10)
 
@@ -114,11 +125,13 @@ def test_collapsed_kernel_matches_dense_algebra(case, stiffness):
 @given(problems())
 def test_restored_output_weights_have_the_conditional_mean_and_covariance(case):
     problem, w, rng = case
-    hidden, stiffness = problem.network.n_hidden_weights, np.ones(problem.n_groups)
+    hidden, stiffness = problem.density.n_sampled, np.ones(problem.n_groups)
     h = np.clip(rng.uniform(0.5, 3, len(problem.priors)), *problem.bounds)
     normals = np.vstack([np.zeros(len(w) - hidden), np.eye(len(w) - hidden)])
-    positions = np.tile(problem.collapsed.position(w, h, stiffness), (len(normals), 1))
-    draws, precisions = problem.collapsed.restore(positions, stiffness, normals)
+    positions = np.tile(problem.density.position(w, h, stiffness), (len(normals), 1))
+    draws, precisions = restore(problem.density.target(stiffness), positions, normals)
+    if linear := problem.density.diagonalised:
+        draws = linear.weights(precisions, normals)
 
     np.testing.assert_allclose(precisions[0], h)
     np.testing.assert_allclose(draws[0, :hidden], w[:hidden])

@@ -13,7 +13,7 @@ from hyperprior.inference.sampling.kernels.jumps import Mixture, align, cell_of,
 from hyperprior.models.kernels.jit import NO, entry
 from hyperprior.models.kernels.linalg import assign, finite
 from hyperprior.models.kernels.target import Target, log_density
-from hyperprior.models.types import Floats, Ints
+from hyperprior.models.types import Floats
 
 
 @entry
@@ -22,7 +22,7 @@ def log_ratios(target: Target, mixture: Mixture, k: int, positions: Floats) -> F
     for n in range(len(positions)):
         prior, likelihood = log_density(target, positions[n], 1.0, scratch, NO)
         assign(scratch, positions[n])
-        align(target.collapsed.net.sizes, mixture, k, scratch)
+        align(mixture, k, scratch)
         ratios[n] = prior + likelihood - log_component(mixture, k, scratch)
         if not finite(ratios[n]):
             ratios[n] = -math.inf
@@ -30,16 +30,13 @@ def log_ratios(target: Target, mixture: Mixture, k: int, positions: Floats) -> F
 
 
 @entry
-def proposals_in_cell(sizes: Ints, mixture: Mixture, k: int, count: int, rng: Any) -> Floats:
+def proposals_in_cell(mixture: Mixture, k: int, count: int, rng: Any) -> Floats:
     """Of `count` draws from component k, those that are their own alignment and lie in its cell."""
     size = mixture.means.shape[1]
     kept, positions, scratch = 0, np.empty((count, size)), np.empty(size)
     for _ in range(count):
         draw_t(scratch, rng)
-        if (
-            place(sizes, mixture, k, scratch, positions[kept])
-            and cell_of(sizes, mixture, positions[kept], scratch) == k
-        ):
+        if place(mixture, k, scratch, positions[kept]) and cell_of(mixture, positions[kept], scratch) == k:
             kept += 1
     return positions[:kept]
 
@@ -49,13 +46,13 @@ def anneal_in_cell(
     target: Target, rungs: Rungs, mixture: Mixture, k: int, starts: Floats, upward: bool, rng: Any
 ) -> Floats:
     """Σ Δpower × V along a path from each start, up the rungs or down. Paths keep to aligned positions in the cell."""
-    sizes, count, sums = target.collapsed.net.sizes, len(rungs.powers), np.zeros(len(starts))
+    count, sums = len(rungs.powers), np.zeros(len(starts))
     work, before = np.empty((WORK_LINES, starts.shape[1])), np.empty(starts.shape[1])
     for n in range(len(starts)):
         state = starts[n].copy()
-        relabelled = align(sizes, mixture, k, state)
+        relabelled = align(mixture, k, state)
         log_ratio = tempered(target, rungs, 1.0, state, before, NO)[1]
-        if upward and (relabelled or cell_of(sizes, mixture, state, before) != k or not finite(log_ratio)):
+        if upward and (relabelled or cell_of(mixture, state, before) != k or not finite(log_ratio)):
             sums[n] = -math.inf
             continue
         for index in range(1, count):
@@ -64,7 +61,7 @@ def anneal_in_cell(
             if index < count - 1:
                 assign(before, state)
                 reached = move(target, rungs, rung, state, work, rng, 0.0)[0]
-                if align(sizes, mixture, k, state) or cell_of(sizes, mixture, state, work[0]) != k:
+                if align(mixture, k, state) or cell_of(mixture, state, work[0]) != k:
                     assign(state, before)
                 else:
                     log_ratio = reached

@@ -1,4 +1,4 @@
-"""L-BFGS on the collapsed density. SciPy's spends 50 times longer between gradients than on them."""
+"""L-BFGS on the samplers' density. SciPy's spends 50 times longer between gradients than on them."""
 
 import math
 

@@ -1,6 +1,6 @@
-"""Hamiltonian moves on the collapsed posterior, or on any rung of a tempering ladder.
+"""Hamiltonian moves on the posterior, or on any rung of a tempering ladder.
 
-Rung t has density base × exp(t V). The base draws the precisions' coordinates u from a Gaussian, and the hidden
+Rung t has density base × exp(t V). The base draws the precisions' coordinates u from a Gaussian, and the sampled
 weights from their prior given α. V = log likelihood + log p(u) − log base(u), so the top rung is the posterior and
 its normalising constant is P(D), however broad the hyperpriors are. A plain chain is that top rung alone.
 
@@ -198,8 +198,8 @@ def walk(
 
     A move from inside the `cell` to outside is undone, which leaves the posterior within the cell invariant.
     """
-    sizes, before = target.collapsed.net.sizes, state.copy()
-    inside, density = cell_of(sizes, cells, state, before) == cell, math.nan
+    before = state.copy()
+    inside, density = cell_of(cells, state, before) == cell, math.nan
     positions, gradients = np.empty((moves, len(state))), np.empty((moves, len(state)))
     work, statistics = np.empty((WORK_LINES, len(state))), np.empty((moves, len(STATISTICS)))
     for index in range(moves):
@@ -207,7 +207,7 @@ def walk(
         values = move(target, rungs, len(rungs.powers) - 1, state, work, rng, learning_rate)[1]
         for i in range(len(values)):
             statistics[index, i] = values[i]
-        if cell_of(sizes, cells, state, work[_SCALED]) == cell:
+        if cell_of(cells, state, work[_SCALED]) == cell:
             inside, density = True, values[-1]
         elif inside:
             assign(state, before)

@@ -27,22 +27,24 @@ class Mixture(NamedTuple):
     inverses: Floats  # Their inverses.
     precisions: Floats  # 1/variance of each coordinate.
     tightest_first: Ints  # For each hidden layer in turn, its units in the order in which they are matched.
+    sizes: Ints  # Those of the `Layout`.
+    flips: bool
 
 
 @kernel
-def align(sizes: Ints, mixture: Mixture, k: int, position: Floats) -> bool:
+def align(mixture: Mixture, k: int, position: Floats) -> bool:
     """Relabel `position` in place, giving each unit of component k the nearest unit still free.
 
     The result is the same for every relabelling of the input. Returns whether anything changed.
     """
-    changed, start, first_unit = False, 0, 0
+    sizes, changed, start, first_unit = mixture.sizes, False, 0, 0
     for layer in range(1, len(sizes) - 1):
         rows, width = sizes[layer - 1] + 1, sizes[layer]
         into = as_matrix(position[start:], rows, width)
         mean = as_matrix(mixture.means[k, start:], rows, width)
         precision = as_matrix(mixture.precisions[k, start:], rows, width)
         start += rows * width
-        out_of = as_matrix(position[start:], width, sizes[layer + 1] if layer + 2 < len(sizes) else 0)
+        out_of = as_matrix(position[start:], width, sizes[layer + 1])
         order = mixture.tightest_first[k, first_unit : first_unit + width]
         first_unit += width
         for rank in range(width):
@@ -52,8 +54,9 @@ def align(sizes: Ints, mixture: Mixture, k: int, position: Floats) -> bool:
                 for i in range(rows):
                     size += precision[i, slot] * into[i, candidate] ** 2
                     overlap += precision[i, slot] * into[i, candidate] * mean[i, slot]
-                if size - 2.0 * abs(overlap) < least:
-                    best, sign, least = candidate, math.copysign(1.0, overlap), size - 2.0 * abs(overlap)
+                flip = math.copysign(1.0, overlap) if mixture.flips else 1.0
+                if size - 2.0 * flip * overlap < least:
+                    best, sign, least = candidate, flip, size - 2.0 * flip * overlap
             if best != slot or sign < 0:
                 changed = True
                 for i in range(rows):
@@ -75,24 +78,24 @@ def log_component(mixture: Mixture, k: int, aligned: Floats) -> float:
 
 
 @kernel
-def log_proposal(sizes: Ints, mixture: Mixture, position: Floats, scratch: Floats) -> float:
+def log_proposal(mixture: Mixture, position: Floats, scratch: Floats) -> float:
     total = -math.inf
     for k in range(len(mixture.means)):
         assign(scratch, position)
-        align(sizes, mixture, k, scratch)
+        align(mixture, k, scratch)
         total = np.logaddexp(total, log_component(mixture, k, scratch))
     return total
 
 
 @kernel
-def cell_of(sizes: Ints, mixture: Mixture, position: Floats, scratch: Floats) -> int:
+def cell_of(mixture: Mixture, position: Floats, scratch: Floats) -> int:
     """The component that is highest at `position`."""
     cell, highest = 0, -math.inf
     if len(mixture.means) < 2:
         return cell
     for k in range(len(mixture.means)):
         assign(scratch, position)
-        align(sizes, mixture, k, scratch)
+        align(mixture, k, scratch)
         height = log_component(mixture, k, scratch)
         if height > highest:
             cell, highest = k, height
@@ -110,31 +113,31 @@ def draw_t(out: Floats, rng: Any) -> None:
 
 
 @kernel
-def place(sizes: Ints, mixture: Mixture, k: int, noise: Floats, out: Floats) -> bool:
+def place(mixture: Mixture, k: int, noise: Floats, out: Floats) -> bool:
     """Turn a standard multivariate t into a proposal of component k. False means that there is none."""
     for i in range(len(out)):
         out[i] = mixture.means[k, i] + dot(mixture.factors[k, i, : i + 1], noise)
-    return not align(sizes, mixture, k, out)
+    return not align(mixture, k, out)
 
 
 @kernel
-def propose(sizes: Ints, mixture: Mixture, uniform: float, noise: Floats, out: Floats) -> bool:
+def propose(mixture: Mixture, uniform: float, noise: Floats, out: Floats) -> bool:
     """`place`, for the component that a uniform picks."""
     k = 0
     while k + 1 < len(mixture.means) and mixture.cumulative[k] < uniform:
         k += 1
-    return place(sizes, mixture, k, noise, out)
+    return place(mixture, k, noise, out)
 
 
 @entry
-def align_all(sizes: Ints, mixture: Mixture, positions: Floats) -> tuple[Floats, Floats]:
+def align_all(mixture: Mixture, positions: Floats) -> tuple[Floats, Floats]:
     """Each position aligned to each component, and its log(weight × density) there."""
     aligned = np.empty((len(mixture.means), len(positions), positions.shape[1]))
     log_densities, scratch = np.empty((len(mixture.means), len(positions))), np.empty(positions.shape[1])
     for k in range(len(mixture.means)):
         for n in range(len(positions)):
             assign(scratch, positions[n])
-            align(sizes, mixture, k, scratch)
+            align(mixture, k, scratch)
             assign(aligned[k, n], scratch)
             log_densities[k, n] = log_component(mixture, k, scratch)
     return aligned, log_densities

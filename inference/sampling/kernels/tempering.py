@@ -19,14 +19,14 @@ JUMPS = 3  # Tries at each rung in each scan.
 @entry
 def _jump(target: Target, rungs: Rungs, rung: int, mixture: Mixture, state: Floats, work: Floats, rng: Any) -> float:
     """Independence Metropolis-Hastings moves of `state`. Returns its V."""
-    sizes, power = target.collapsed.net.sizes, rungs.powers[rung]
+    power = rungs.powers[rung]
     density, log_ratio = tempered(target, rungs, power, state, work[2], NO)
-    weight = density - log_proposal(sizes, mixture, state, work[2])
+    weight = density - log_proposal(mixture, state, work[2])
     for _ in range(JUMPS):
         draw_t(work[1], rng)
-        if propose(sizes, mixture, rng.random(), work[1], work[0]):
+        if propose(mixture, rng.random(), work[1], work[0]):
             density, new_log_ratio = tempered(target, rungs, power, work[0], work[2], NO)
-            new_weight = density - log_proposal(sizes, mixture, work[0], work[2])
+            new_weight = density - log_proposal(mixture, work[0], work[2])
             if math.log(rng.random()) < new_weight - weight < math.inf:
                 assign(state, work[0])
                 weight, log_ratio = new_weight, new_log_ratio
@@ -36,12 +36,12 @@ def _jump(target: Target, rungs: Rungs, rung: int, mixture: Mixture, state: Floa
 @entry
 def _draw_base(target: Target, rungs: Rungs, state: Floats, work: Floats, rng: Any) -> float:
     """An exact draw at power 0. Returns its V."""
-    hidden = len(state) - len(rungs.centre)
+    sampled = len(state) - len(rungs.centre)
     for j in range(len(rungs.centre)):
-        state[hidden + j] = rungs.centre[j] + rungs.spread[j] * rng.standard_normal()
-        work[0, j] = constrain(target.priors[j], state[hidden + j])[0]
-    for i in range(hidden):
-        g = target.collapsed.group[i]
+        state[sampled + j] = rungs.centre[j] + rungs.spread[j] * rng.standard_normal()
+        work[0, j] = constrain(target.priors[j], state[sampled + j])[0]
+    for i in range(sampled):
+        g = target.work.group[i]
         state[i] = rng.standard_normal() * math.sqrt(1.0 + target.stiffness[g] / work[0, g])
     log_ratio = tempered(target, rungs, 0.0, state, work[2], NO)[1]
     return log_ratio if finite(log_ratio) else -1e300

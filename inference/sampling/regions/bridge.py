@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
-from hyperprior.inference.approximations.symmetry import log_relabellings
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
 from hyperprior.inference.sampling.kernels.bridge import anneal_in_cell, log_ratios, proposals_in_cell
 from hyperprior.inference.sampling.kernels.hamiltonian import Rungs
@@ -75,13 +74,13 @@ class Cell:
 
 def bridge(cell: Cell, rng: np.random.Generator) -> Mass:
     """From the cell's own t distribution, in one span."""
-    target, network, mixture = cell.problem.collapsed.target(cell.stiffness), cell.problem.network, cell.mixture
+    target, mixture = cell.problem.density.target(cell.stiffness), cell.mixture
     ours = log_ratios(target, mixture, cell.k, cell.positions[:: -(-len(cell.positions) // _MOST_DRAWS)].copy())
     theirs = np.full((int(np.clip(_PROPOSALS_A_DRAW * len(ours), _PIECE, _MOST_PROPOSALS) // _PIECE), _PIECE), -np.inf)
     for piece in theirs:
-        inside = log_ratios(target, mixture, cell.k, proposals_in_cell(network.sizes, mixture, cell.k, _PIECE, rng))
+        inside = log_ratios(target, mixture, cell.k, proposals_in_cell(mixture, cell.k, _PIECE, rng))
         piece[: len(inside)] = inside
-    shift = log_relabellings(network) + np.log(np.diff(mixture.cumulative, prepend=0)[cell.k])
+    shift = cell.problem.density.layout.log_relabellings + np.log(np.diff(mixture.cumulative, prepend=0)[cell.k])
     return _balanced(ours + shift, theirs.ravel() + shift, _CORRELATED)
 
 
@@ -103,12 +102,12 @@ def annealed_bridge(
 
     def travelled(piece: tuple[Floats, bool, np.random.Generator]) -> Floats:
         workers.check()
-        target = problem.collapsed.target(cell.stiffness)
+        target = problem.density.target(cell.stiffness)
         return workers.journal.piece(lambda: (anneal_in_cell(target, rungs, mixture, k, *piece),), piece[2])[0]
 
     draws = cell.positions[np.linspace(0, len(cell.positions) - 1, paths).astype(int)]
     proposals = mixture.means[k] + rng.normal(size=draws.shape) @ mixture.factors[k].T
-    shift = log_relabellings(problem.network) + 0.5 * len(inverse) * LOG_2PI - np.log(inverse.diagonal()).sum()
+    shift = problem.density.layout.log_relabellings + 0.5 * len(inverse) * LOG_2PI - np.log(inverse.diagonal()).sum()
     pieces = [
         (piece, upward, rng.spawn(1)[0])
         for starts, upward in ((draws, False), (proposals, True))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from hyperprior.inference.approximations.evidence import EvidenceFit, fit_from
+from hyperprior.inference.approximations.evidence import EvidenceFit, different_optima, fit_from
 from hyperprior.inference.approximations.optimise import Start
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.ensemble import Ensemble, pool
@@ -14,10 +14,9 @@ from hyperprior.inference.sampling.convergence import assess, chains_apart
 from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.sampling.policy import Look, RunOn, Sampler
 from hyperprior.inference.sampling.proposals import build_mixture, laplace_component
-from hyperprior.inference.sampling.regions.bridge import Cell, bridge, total
+from hyperprior.inference.sampling.regions.bridge import Cell, bridge
 from hyperprior.inference.sampling.regions.partition import fitted
 from hyperprior.inference.sampling.regions.survey import ANNEALING, UNSEEN, Survey
-from hyperprior.inference.sampling.search.rounds import different_optima
 
 _MOST_SCOUTS = 24
 _LAPLACE_SLACK = 3.0  # Nats by which an unexplored fit may beat its Laplace evidence, beyond what the best one did.
@@ -39,7 +38,7 @@ class RegionSampler:
 
     def run_on(self, step: RunOn) -> None:
         survey, moves = self._survey, step.growth * self._kept
-        dearer = 1 if total([region.mass for region in survey.regions]).resolved else 1 + ANNEALING
+        dearer = 1 if survey.total.resolved else 1 + ANNEALING
         if step.retune:
             survey.divide(step.longer)
             self._kept = 0
@@ -53,7 +52,7 @@ class RegionSampler:
     @property
     def _budget(self) -> float:
         budget, problem = self._task.budget, self._task.problem
-        return min(_SHARE_OF_WORK * budget.work, _GRADIENTS_A_DRAW * budget.max_draws * problem.collapsed.gradient_work)
+        return min(_SHARE_OF_WORK * budget.work, _GRADIENTS_A_DRAW * budget.max_draws * problem.density.gradient_work)
 
     def attempt(self) -> Attempt:
         task, regions = self._task, self._survey.regions
@@ -66,7 +65,7 @@ class RegionSampler:
         ]
         draws = pool(parts, values, errors, task.budget.kept, task.workers.rng("pooling"))
         convergence = assess(draws, task.probes, list(zip(shares, parts, strict=True)))
-        whole = total([region.mass for region in regions])
+        whole = self._survey.total
         look = Look(
             Sampler.REGIONS,
             convergence.certified and whole.se <= _WANTED_ERROR,
@@ -91,7 +90,7 @@ class RegionSampler:
         return fit_from(draws.problem, Start(draws.w[highest], draws.precisions[highest]), self._task.workers)
 
     def _omissions(self) -> list[str]:
-        whole = total([region.mass for region in self._survey.regions])
+        whole = self._survey.total
         gain = max(whole.value - self._optima[0].log_evidence, 0) + _LAPLACE_SLACK
         unexplored = [fit.log_evidence + gain for fit in self._optima[_MOST_SCOUTS:]]
         if logsumexp([self._survey.left_out, *unexplored]) < whole.value + _MOST_MISSING:
@@ -99,12 +98,12 @@ class RegionSampler:
         return ["The net can fit these data in more ways than could be weighed."]
 
     def _doubts(self) -> list[str]:
-        resolved = total([region.mass for region in self._survey.regions]).resolved
+        resolved = self._survey.total.resolved
         rough = "The regions' weights are known only roughly: their shapes are too far from any Gaussian to bridge."
         return [rough] * (not resolved) + self._omissions()
 
     def log_evidence(self, attempt: Attempt) -> LogEvidence:
-        whole, doubts = total([region.mass for region in self._survey.regions]), self._doubts()
+        whole, doubts = self._survey.total, self._doubts()
         if attempt.convergence.r_hat > 1.02 or not attempt.convergence.exact:
             doubts.append("The chains have not explored their regions, which may hold more than was seen.")
         return LogEvidence(whole.value, whole.se, BATCHES - 1, whole.low, tuple(doubts))
@@ -116,11 +115,11 @@ def units_keep_their_roles(task: Task, draws: Draws) -> bool:
     stiffness = choose_stiffness(problem, task.fits[0])
     positions = np.array(
         [
-            [problem.collapsed.position(w, h, stiffness, rng) for w, h in zip(*chain, strict=True)]
+            [problem.density.position(w, h, stiffness, rng) for w, h in zip(*chain, strict=True)]
             for chain in zip(few.w, few.precisions, strict=True)
         ]
     )
     first, second = (np.concatenate(half) for half in np.array_split(positions, 2, axis=1))
-    component = fitted(problem.network, laplace_component(problem, task.fits[0], stiffness), first, rng)
-    mixture = build_mixture(problem.network, [component], np.ones(1), rng)
+    component = fitted(problem.density.layout, laplace_component(problem, task.fits[0], stiffness), first, rng)
+    mixture = build_mixture(problem.density.layout, [component], np.ones(1), rng)
     return bridge(Cell(problem, stiffness, mixture, 0, second), rng).overlap > _SOME_OVERLAP

@@ -10,8 +10,9 @@ from hyperprior.inference.approximations.evidence import EvidenceFit
 from hyperprior.inference.sampling.chains import Chain, choose_stiffness, start_near
 from hyperprior.inference.sampling.kernels.jumps import align_all
 from hyperprior.inference.sampling.metric import DenseMetric
+from hyperprior.inference.sampling.policy import MOST_STEP_DIVISOR
 from hyperprior.inference.sampling.proposals import build_mixture, laplace_component
-from hyperprior.inference.sampling.regions.bridge import Cell, Mass, annealed_bridge, bridge
+from hyperprior.inference.sampling.regions.bridge import Cell, Mass, annealed_bridge, bridge, total
 from hyperprior.inference.sampling.regions.partition import Visit, places
 from hyperprior.inference.sampling.walker import OnProgress, Stretch, Tuning, Walker
 from hyperprior.inference.workers import Workers
@@ -26,7 +27,7 @@ _HEATS = (0.7, 0.5, 0.35)
 _MOST_REGIONS = 16
 _FIRST_TUNING = Tuning(length_factor=3.0)  # Regions are curved, so they are longer than their metric says.
 _WORTH_ANNEALING = float(np.log(0.01))
-_LONGEST, _FINEST = 6, 8
+_LONGEST = 6
 # Each part of a chain is a visit by itself, so a narrow neck that it strays into gets a cell. With more weights,
 # every part would seem a new place.
 _PARTS, _MOST_SPLIT_WEIGHTS = 4, 32
@@ -79,6 +80,10 @@ class Survey:
         self.extend(_SCOUTING_MOVES)
 
     @property
+    def total(self) -> Mass:
+        return total([region.mass for region in self.regions])
+
+    @property
     def work(self) -> float:
         return self._gradients * self._gradient_work
 
@@ -90,7 +95,7 @@ class Survey:
 
     @property
     def _gradient_work(self) -> float:
-        return self._problem.collapsed.gradient_work + 4 * self._problem.network.n_hidden_weights**2
+        return self._problem.density.gradient_work + 4 * self._problem.density.n_sampled**2
 
     def divide(self, longer: bool = False, fill: bool = True) -> None:
         """Lay the cells over where the chains have been, and forget their draws. `fill` adds chains to each.
@@ -98,9 +103,9 @@ class Survey:
         A chain that diverged takes smaller steps from now on.
         """
         self._round += 1
-        network, rng = self._problem.network, self._workers.rng("cells", self._round)
+        layout, rng = self._problem.density.layout, self._workers.rng("cells", self._round)
         scouts, shares = [], []
-        split_chains = self.moves > _SCOUTING_MOVES and network.n_hidden_weights <= _MOST_SPLIT_WEIGHTS
+        split_chains = self.moves > _SCOUTING_MOVES and layout.n_weights <= _MOST_SPLIT_WEIGHTS
         for (cell, own), share in zip(self._cells.items(), self._shares(), strict=True):
             for index, scout in enumerate(own):
                 count = _PARTS if split_chains and share > _LEAST_SHARE else 1
@@ -111,13 +116,15 @@ class Survey:
         for scout in scouts:
             tuning, diverged = scout.walker.tuning, scout.stretches[-1].statistics["divergences"].any()
             scout.walker.retune(
-                tuning.changed(longer and tuning.length_factor < _LONGEST, diverged and tuning.step_divisor < _FINEST)
+                tuning.changed(
+                    longer and tuning.length_factor < _LONGEST, diverged and tuning.step_divisor < MOST_STEP_DIVISOR
+                )
             )
             assert isinstance(scout.walker.metric, DenseMetric)
             density = scout.stretches[-1].statistics["lp"].mean()
             visits.append(Visit(scout.positions, scout.walker.metric.covariance, density))
-        found = places(network, visits, rng)
-        self._mixture = build_mixture(network, [component for _, component in found], np.ones(len(found)), rng)
+        found = places(layout, visits, rng)
+        self._mixture = build_mixture(layout, [component for _, component in found], np.ones(len(found)), rng)
         self._cells, self._first_shares, self.regions = {}, [max(shares[i] for i in own) for own, _ in found], []
         self._leaders = [(scouts[own[0]].walker.metric.arrays[2], scouts[own[0]].walker.steps) for own, _ in found]
         for cell, (members, _) in enumerate(found):
@@ -148,7 +155,7 @@ class Survey:
         least = logsumexp([mass.interval[0] for mass in masses.values()])
         live = [cell for cell, mass in masses.items() if mass.interval[1] + UNSEEN > least + NEGLIGIBLE]
         # The approximations sit at the best fit, so no bound on their error holds without its cell.
-        own = align_all(self._problem.network.sizes, self._mixture, self._best[None])[1].argmax()
+        own = align_all(self._mixture, self._best[None])[1].argmax()
         live = sorted(live, key=lambda cell: -masses[cell].value)
         live = [cell for rank, cell in enumerate(live) if rank < _MOST_REGIONS or cell == own]
         self.left_out = logsumexp([self.left_out, *(masses[cell].interval[1] for cell in masses if cell not in live)])

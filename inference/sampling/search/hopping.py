@@ -7,9 +7,8 @@ import numpy as np
 
 from hyperprior.inference.approximations.curvature import Expansion
 from hyperprior.inference.approximations.optimise import Start
-from hyperprior.inference.posterior.sameness import distinct
 from hyperprior.inference.sampling.kernels.climb import climb
-from hyperprior.inference.sampling.search.multistart import scatter, target_variances
+from hyperprior.inference.sampling.search.multistart import first_precisions, scatter, target_size, target_variances
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import Fixed, Hyperprior, LogUniform
 from hyperprior.models.problem import Problem
@@ -37,10 +36,10 @@ CAREFUL = Kind(10.0, 2e-3, 8.0)
 
 
 class _Landscape:
-    """The collapsed density with α and β free, within limits that keep a climb away from both spikes."""
+    """The samplers' density with α and β free, within limits that keep a climb away from both spikes."""
 
     def __init__(self, problem: Problem, kind: Kind) -> None:
-        size, variances = max(1.0, float(np.mean(problem.y**2))), target_variances(problem)
+        size, variances = max(1.0, target_size(problem)), target_variances(problem)
         interpolates = 2 * problem.network.n_weights > problem.y.size
         self.problem = replace(
             problem,
@@ -48,13 +47,13 @@ class _Landscape:
             beta=_within(problem.beta, 0.01 / variances.max(), (3e3 if interpolates else 1e9) / variances.min()),
         )
         self._stiffness = np.full(problem.n_groups, _STIFFNESS)
-        self._target = self.problem.collapsed.target(self._stiffness)
-        self._first_h = np.concatenate([np.full(problem.n_groups, 0.5 / size), 20 / variances])
+        self._target = self.problem.density.target(self._stiffness)
+        self._first_h = first_precisions(problem, 0.5 / size, 20)
         self._tolerance, self.gradients = kind.tolerance, 0
 
     def position(self, w: Floats, h: Floats | None = None) -> Floats:
         h = self.problem.inside_bounds(self._first_h if h is None else h)
-        return self.problem.collapsed.position(w, h, self._stiffness)
+        return self.problem.density.position(w, h, self._stiffness)
 
     def climb(self, position: Floats, goal: float = -np.inf) -> float:
         height, steps = climb(self._target, position, _STEPS, _MEMORY, self._tolerance, goal)
@@ -62,9 +61,7 @@ class _Landscape:
         return height
 
     def starts(self, positions: Floats) -> list[Start]:
-        network = self.problem.network
-        normals = np.zeros((len(positions), network.n_weights - network.n_hidden_weights))
-        return list(map(Start, *self.problem.collapsed.restore(positions, self._stiffness, normals)))
+        return list(map(Start, *self.problem.density.restore(positions, self._stiffness)))
 
 
 def linearised_evidence(problem: Problem, start: Start) -> float:
@@ -113,21 +110,21 @@ def _different(landscape: _Landscape, positions: Floats) -> list[Start]:
     """The first few optima that fit different functions. Repeats of the highest must not crowd out a broader one."""
     problem = landscape.problem
     # An optimum that is met again has the same precisions, whatever the labels of its units.
-    precisions = positions[:, problem.network.n_hidden_weights :].round(2)
+    precisions = positions[:, problem.density.n_sampled :].round(2)
     ends = landscape.starts(positions[np.sort(np.unique(precisions, axis=0, return_index=True)[1])[:_LOOKED_AT]])
-    f = problem.network.predict(np.array([end.w for end in ends]), problem.x)
-    return [ends[i] for i in distinct(f, np.array([end.h[problem.n_groups :] for end in ends]), _APART)[:_RANKED]]
+    functions = problem.functions(np.array([end.w for end in ends]), np.array([end.h for end in ends]))
+    return [ends[i] for i in functions.distinct(_APART)[:_RANKED]]
 
 
 def _disturbed(problem: Problem, position: Floats, donors: list[Floats], rng: np.random.Generator) -> Floats:
     """A unit is redrawn, copied, blended, or rescaled and shifted. Or all are, a little; or a few are borrowed."""
     network, trial, unit_scale = problem.network, position.copy(), np.sqrt(_STIFFNESS)
-    index = int(rng.integers(len(network.hidden)))
-    layer = network.hidden_layers(trial)[index]
+    layout, index = problem.density.layout, int(rng.integers(len(network.hidden)))
+    layer = layout.layers(trial)[index]
     unit, other = np.resize(rng.permutation(layer.shape[1]), 2)
     match int(rng.integers(12 if donors else 6)):
         case kind if kind >= 6:
-            borrowed = network.hidden_layers(donors[rng.integers(len(donors))])[index]
+            borrowed = layout.layers(donors[rng.integers(len(donors))])[index]
             count = min(int(rng.integers(1, 4)), layer.shape[1])
             places, sources = (rng.permutation(layer.shape[1])[:count] for _ in range(2))
             layer[:, places] = borrowed[:, sources]
@@ -143,7 +140,9 @@ def _disturbed(problem: Problem, position: Floats, donors: list[Floats], rng: np
         case kind:
             layer[:, unit] = layer[:, unit if kind == 4 else other] * np.exp(rng.normal())
             layer[-1, unit] += rng.normal(0, 1.5 * unit_scale)
-    trial[network.n_hidden_weights + problem.n_groups :] -= max(
-        0.0, rng.uniform(-0.75, 1.5)
-    )  # More noise smooths the way.
+    # A new unit starts silent, where the weights out of it are not integrated out.
+    if index == len(network.hidden) - 1 and not (changed := (layer != layout.layers(position)[index]).any(0)).all():
+        layout.layers(trial)[-1][:-1][changed] = 0
+    # More noise smooths the way.
+    trial[layout.n_weights + problem.n_groups :] -= max(0.0, rng.uniform(-0.75, 1.5))
     return trial

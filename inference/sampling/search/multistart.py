@@ -6,7 +6,6 @@ from itertools import chain, pairwise
 import numpy as np
 
 from hyperprior.inference.approximations.optimise import Start
-from hyperprior.inference.posterior.sameness import distinct
 from hyperprior.inference.sampling.kernels.climb import climb
 from hyperprior.inference.workers import Workers
 from hyperprior.models.hyperpriors import Fixed, LogUniform
@@ -17,16 +16,15 @@ from hyperprior.models.types import Floats
 # The weak level finds sharp, wiggly fits and the firm one smooth fits.
 _ALPHA_LEVELS = (0.05, 0.5)
 _LARGE_NET, _PRUNING_LEVEL = 100, 15.0  # With more weights, the best fits grow from nets that were first cut back.
-_STEPS = 250
+_STEPS = 250  # Three times as many where the output layer must be climbed too.
 
 
 def multistart(problem: Problem, count: int, workers: Workers) -> list[Start]:
     """The best `count` of many optimised random starts, preferring those that fit different functions."""
-    size = float(np.mean(problem.y**2)) or 1.0
+    size = target_size(problem)
     if not problem.network.hidden:
-        h = np.concatenate([np.full(problem.n_groups, 1e-2 / size), 1 / target_variances(problem)])
-        return [Start(np.zeros(problem.network.n_weights), h)]
-    tries = max(count, int(np.clip(1e6 / (problem.y.size * problem.network.n_weights), 8, 128)))
+        return [Start(np.zeros(problem.network.n_weights), first_precisions(problem, 1e-2 / size, 1))]
+    tries = max(count, int(np.clip(1e6 / (problem.n_values * problem.network.n_weights), 8, 128)))
     pruning = [_PRUNING_LEVEL] if problem.network.n_weights > _LARGE_NET else []
     levels = [level / max(1.0, size) for level in (*pruning, *_ALPHA_LEVELS)]
     found = workers.map(lambda i: _search_at(problem, levels[i], tries, workers, i), range(len(levels)))
@@ -36,12 +34,20 @@ def multistart(problem: Problem, count: int, workers: Workers) -> list[Start]:
 def all_noise(problem: Problem) -> Start:
     """The start for the mode near w = 0, which calls the data noise."""
     alpha = problem.alpha.quantile(0.9) if problem.alpha.proper else 1e6
-    h = np.concatenate([np.full(problem.n_groups, alpha), 1 / target_variances(problem)])
-    return Start(np.zeros(problem.network.n_weights), h)
+    return Start(np.zeros(problem.network.n_weights), first_precisions(problem, alpha, 1))
+
+
+def first_precisions(problem: Problem, alpha: float, signal_to_noise: float) -> Floats:
+    beta = signal_to_noise / target_variances(problem)[: len(problem.noisy_targets)]
+    return np.concatenate([np.full(problem.n_groups, alpha), beta])
+
+
+def target_size(problem: Problem) -> float:
+    return float(np.mean(problem.likelihood.bulk(problem.y) ** 2)) or 1.0
 
 
 def target_variances(problem: Problem) -> Floats:
-    variances = problem.y.var(0)
+    variances = problem.likelihood.bulk(problem.y).var(0)
     return np.where(variances > 0, variances, 1.0)
 
 
@@ -53,15 +59,14 @@ def _search_at(problem: Problem, alpha: float, tries: int, workers: Workers, ind
     # β is capped so that the search does not chase the noise.
     held = replace(problem, alpha=Fixed(alpha), beta=LogUniform(0.01 / variances.max(), 3e3 / variances.min()))
     stiffness = np.zeros(problem.n_groups)
-    target = held.collapsed.target(stiffness)
-    h = np.concatenate([np.full(problem.n_groups, alpha), 20 / variances])
-    positions = np.array([held.collapsed.position(scatter(problem, rng), h, stiffness) for _ in range(tries)])
+    target = held.density.target(stiffness)
+    h = first_precisions(problem, alpha, 20)
+    positions = np.array([held.density.position(scatter(problem, rng), h, stiffness) for _ in range(tries)])
     heights = []
     for position in positions:
         workers.check()
-        heights.append(climb(target, position, _STEPS, 8, 1e-5, -np.inf)[0])
-    outputs = problem.network.n_weights - problem.network.n_hidden_weights
-    w, h = held.collapsed.restore(positions, stiffness, np.zeros((tries, outputs)))
+        heights.append(climb(target, position, _STEPS * (1 if problem.density.collapsed else 3), 8, 1e-5, -np.inf)[0])
+    w, h = held.density.restore(positions, stiffness)
     return [Start(w[i], h[i]) for i in np.argsort(-np.array(heights))]
 
 
@@ -81,6 +86,7 @@ def scatter(problem: Problem, rng: np.random.Generator) -> Floats:
 
 
 def _distinct_first(problem: Problem, starts: list[Start]) -> list[Start]:
-    fits = problem.network.predict(np.array([start.w for start in starts]), problem.x)
-    first = distinct(fits, np.array([start.h[problem.n_groups :] for start in starts]))
+    first = problem.functions(
+        np.array([start.w for start in starts]), np.array([start.h for start in starts])
+    ).distinct()
     return [starts[i] for i in first + [i for i in range(len(starts)) if i not in first]]

@@ -5,13 +5,20 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import softmax
 
-from hyperprior.inference.approximations.evidence import EvidenceFit, fit_from, fit_gaps, ranked
+from hyperprior.inference.approximations.evidence import (
+    EvidenceFit,
+    different_optima,
+    fit_from,
+    fit_gaps,
+    functions_of,
+    ranked,
+)
 from hyperprior.inference.approximations.optimise import FINE, ROUGH
-from hyperprior.inference.posterior.sameness import distinct, same_function_within, separation
 from hyperprior.inference.sampling.search.hopping import CAREFUL, HOT, QUICK, STEEP, hop, linearised_evidence
 from hyperprior.inference.sampling.search.multistart import multistart
 from hyperprior.inference.sampling.search.widening import gain_from_widening
 from hyperprior.inference.workers import Workers
+from hyperprior.models.functions import same_function_within
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats, Ints
 
@@ -22,7 +29,7 @@ FEWEST_FINDS, _AMPLE_FINDS = 3, 10
 _MOST_FLUKES = 0.25
 _FEW_UNITS, _TIGHT = 8, 4.3  # So few units, each weight held to so many nats, cannot slip from one fit to another.
 _APART = 2.6  # Separation, over γ, at which restarts have found different functions. Two draws are 2 apart.
-WORK_A_RESTART = 2.2e10  # In the multiply-adds of `CollapsedPosterior.gradient_work`.
+WORK_A_RESTART = 2.2e10  # In the multiply-adds of `Density.gradient_work`.
 _HOPPING_WORK, _CLIMBING_WORK = 20_000, 1000  # What hops add to a gradient; and L-BFGS, for each weight.
 _ROUND = (QUICK, STEEP, HOT, CAREFUL)
 _WANTED_RUNS, _MOST_STRETCH = 48, 3.0  # The reference stretches its budget that far, to afford so many long runs.
@@ -109,7 +116,7 @@ def search(problem: Problem, restarts: int, workers: Workers, effort: float | No
 
 
 def _gradient_work(problem: Problem) -> float:
-    return problem.collapsed.gradient_work + _HOPPING_WORK + _CLIMBING_WORK * problem.network.n_weights
+    return problem.density.gradient_work + _HOPPING_WORK + _CLIMBING_WORK * problem.network.n_weights
 
 
 def _affordable(problem: Problem, run_length: int, budget: float) -> int:
@@ -151,18 +158,12 @@ def another_round(problem: Problem, found: Search, budget: float, workers: Worke
 
 def _finds(problem: Problem, optima: list[EvidenceFit], ends: tuple[list[EvidenceFit], ...]) -> Ints:
     """For each optimum, how many searches ended at the same function with about the same evidence."""
-    best, f, finds = optima[0], _functions(problem, optima), np.zeros(len(optima), np.int64)
+    best, f, finds = optima[0], functions_of(problem, optima), np.zeros(len(optima), np.int64)
     for fits in filter(None, ends):
-        same = separation(f[:, None], _functions(problem, fits), best.gaussian.beta) < same_function_within(
-            best.gamma.sum()
-        )
+        same = f[:, None].separation(functions_of(problem, fits).values) < same_function_within(best.gamma.sum())
         gaps = np.subtract.outer(*([fit.log_evidence for fit in each] for each in (optima, fits)))
         finds += (same & (np.abs(gaps) < AS_GOOD)).any(1)
     return finds
-
-
-def _functions(problem: Problem, fits: list[EvidenceFit]) -> Floats:
-    return problem.network.predict(np.array([fit.gaussian.w for fit in fits]), problem.x)
 
 
 def _merged(problem: Problem, old: list[EvidenceFit], new: list[EvidenceFit]) -> list[EvidenceFit]:
@@ -170,8 +171,3 @@ def _merged(problem: Problem, old: list[EvidenceFit], new: list[EvidenceFit]) ->
     fits = ranked(problem, old + new)
     different = different_optima(problem, fits)
     return [fit for fit in fits if fit in old or (fit in different and fit.rivals(fits[0]))]
-
-
-def different_optima(problem: Problem, fits: list[EvidenceFit]) -> list[EvidenceFit]:
-    beta = np.array([fit.gaussian.beta for fit in fits])
-    return [fits[i] for i in distinct(_functions(problem, fits), beta, within=0.5)]

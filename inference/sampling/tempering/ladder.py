@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 from scipy.special import erfinv
 
-from hyperprior.inference.approximations.symmetry import shared_between_units
 from hyperprior.inference.journal import Arrays
 from hyperprior.inference.sampling.kernels.hamiltonian import Rungs
 from hyperprior.inference.sampling.kernels.jumps import Mixture
@@ -23,6 +22,7 @@ _MOST_JUMPING_COORDINATES = 32  # Beyond this no mixture fits well enough to be 
 BANDS = 4
 _MOST_RUNGS = 200
 _MOST_LEAPFROGS = 32
+_WORK_A_PIECE = 1e9
 
 
 @dataclass(frozen=True)
@@ -52,13 +52,14 @@ class Replicate:
     """One whole ladder of states, with a random stream of its own."""
 
     target: Target
+    gradient_work: float
     states: Floats
     rising: Ints
     rng: np.random.Generator
 
     def run(self, ladder: Ladder, scans: int, workers: Workers, learning_rate: float = 0.0) -> Record:
         """Tuning keeps every rung's positions; otherwise only the top's are kept."""
-        piece = 2 * max(1, int(1e5 / (ladder.rungs.leapfrogs.sum() * self.target.collapsed.net.units.size / 200)))
+        piece = 2 * max(1, int(_WORK_A_PIECE / (ladder.rungs.leapfrogs.sum() * self.gradient_work)))
         records = []
         for done in range(0, scans, piece):
             workers.check()
@@ -74,8 +75,8 @@ class Replicate:
 
 def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[Component], workers: Workers) -> Ladder:
     """`seeds` are positions spread over every mode. The base is laid over their precisions."""
-    network, rng = problem.network, workers.rng("ladder")
-    u = seeds[:, network.n_hidden_weights :]
+    layout, rng = problem.density.layout, workers.rng("ladder")
+    u = seeds[:, layout.n_weights :]
     powers = np.concatenate([[0.0], np.geomspace(1e-5, 1, 23)])
     rungs = Rungs(
         powers,
@@ -88,15 +89,19 @@ def tune_ladder(problem: Problem, stiffness: Floats, seeds: Floats, modes: list[
         spread=1.1 * u.std(0) + 1e-3,
         base_precision=np.empty((0, 0)),
     )
-    mixtures = (build_mixture(network, [], np.empty(0), rng),) * BANDS
-    jumping = bool(network.hidden) and seeds.shape[1] <= _MOST_JUMPING_COORDINATES
+    mixtures = (build_mixture(layout, [], np.empty(0), rng),) * BANDS
+    jumping = bool(layout.widths) and seeds.shape[1] <= _MOST_JUMPING_COORDINATES
     # Every rung starts in the posterior: a fit melts far more readily than it is found.
     states = rng.choice(seeds, (2, len(powers)))
     for index, scans in enumerate(_TUNING_SCANS_WITH_JUMPS if jumping else _TUNING_SCANS):
         copies = [Ladder(rungs._replace(steps=rungs.steps.copy()), mixtures) for _ in states]
         pilots = [
             Replicate(
-                problem.collapsed.target(stiffness), own, np.zeros(len(own), np.int64), workers.rng("pilot", index, i)
+                problem.density.target(stiffness),
+                problem.density.gradient_work,
+                own,
+                np.zeros(len(own), np.int64),
+                workers.rng("pilot", index, i),
             )
             for i, own in enumerate(states)
         ]
@@ -136,7 +141,7 @@ def _fit_band(
 ) -> Mixture:
     pooled = rng.permutation(positions.reshape(-1, positions.shape[-1]))[:1500]
     widened = [(mean, covariance / max(power, 0.1)) for mean, covariance in modes]
-    return fit_mixture(problem.network, pooled, widened, rng)
+    return fit_mixture(problem.density.layout, pooled, widened, rng)
 
 
 def _respace(powers: Floats, log_ratios: Floats) -> tuple[Floats, Floats]:
@@ -154,6 +159,6 @@ def _respace(powers: Floats, log_ratios: Floats) -> tuple[Floats, Floats]:
 
 def _scales(problem: Problem, positions: Floats) -> Floats:
     """The spread of each coordinate, shared between the units of a layer."""
-    flat, hidden = positions.reshape(-1, positions.shape[-1]), problem.network.n_hidden_weights
-    squares = np.concatenate([(flat[:, :hidden] ** 2).mean(0), flat[:, hidden:].var(0)])
-    return np.sqrt(shared_between_units(problem.network, squares) + 1e-8)
+    flat, layout = positions.reshape(-1, positions.shape[-1]), problem.density.layout
+    squares = flat.var(0) + layout.of_units(flat.shape[1]) * flat.mean(0) ** 2
+    return np.sqrt(layout.shared_between_units(squares) + 1e-8)

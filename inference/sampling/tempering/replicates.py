@@ -32,7 +32,7 @@ class Tempering:
         stiffness: Floats = np.array([choose_stiffness(problem, fit) for fit in modes]).max(0)
         self._stiffness = stiffness
         w, h = (values.reshape(-1, values.shape[-1]) for values in (pilot.w, pilot.precisions))
-        sampled = [problem.collapsed.position(w[i], h[i], stiffness, rng) for i in rng.integers(len(w), size=200)]
+        sampled = [problem.density.position(w[i], h[i], stiffness, rng) for i in rng.integers(len(w), size=200)]
         rivals = modes if len(modes) > 1 else []
         in_modes = [[start_near(problem, fit, stiffness, rng) for _ in range(100)] for fit in rivals]
         seeds = np.array(sampled + [start for starts in in_modes for start in starts])
@@ -47,11 +47,13 @@ class Tempering:
         climbers = REPLICATES // 2 if not rivals else max(2, REPLICATES - 2 * len(rivals))
 
         def replicate(index: int) -> tuple[Replicate, float]:
-            own, target = workers.rng("replicate", index), problem.collapsed.target(stiffness)
+            own, target = workers.rng("replicate", index), problem.density.target(stiffness)
             start = in_modes[index % len(rivals)][index] if rivals else sampled[index]
             upward = index >= REPLICATES - climbers
             states, log_weight = anneal(target, self._ladder.rungs, start, upward, _ANNEALING_MOVES, own)
-            return Replicate(target, states, np.zeros(len(states), np.int64), own), log_weight
+            return Replicate(
+                target, problem.density.gradient_work, states, np.zeros(len(states), np.int64), own
+            ), log_weight
 
         self._replicates, log_weights = zip(*workers.map(replicate, range(REPLICATES)), strict=True)
         self._floor = lower_bound(np.array(log_weights[-climbers:]))
@@ -65,7 +67,7 @@ class Tempering:
     @property
     def work_a_scan(self) -> float:
         return float(
-            REPLICATES * self._problem.collapsed.gradient_work * (0.65 * self._ladder.rungs.leapfrogs[1:] + 6).sum()
+            REPLICATES * self._problem.density.gradient_work * (0.65 * self._ladder.rungs.leapfrogs[1:] + 6).sum()
         )
 
     @property

@@ -12,7 +12,8 @@ from hypothesis import given, settings, strategies as st
 
 import hyperprior as hp
 from hyperprior.options import Options
-from hyperprior.tables.define import define, load_table
+from hyperprior.tables.define import define
+from hyperprior.tables.training import load_table
 
 ROWS = "1.5,2,3.25\n-2.5,1,0.5\n0.25,7,1\n4.5,3,8.5\n3.5,9,2.75\n6.5,4,5.5\n"
 CLEAN = "a,b,y\n" + ROWS

@@ -85,11 +85,11 @@ def test_annealing_bridges_to_the_same_mass(monkeypatch):
 
 
 def test_relabelled_visits_are_to_one_place():
-    rng, network = np.random.default_rng(0), hp.build_problem("sine", hidden=2).network
+    rng, layout = np.random.default_rng(0), hp.build_problem("sine", hidden=2).density.layout
     centre = np.array([1.0, 3, -2, 0.5, 0, 0])
     means = centre, centre[[1, 0, 3, 2, 4, 5]] * [-1, 1, -1, 1, 1, 1], centre + 2
     visits = [partition.Visit(rng.normal(mean, 0.1, (200, 6)), 0.01 * np.eye(6), -i) for i, mean in enumerate(means)]
-    assert [members for members, _ in partition.places(network, visits, rng)] == [[0, 1], [2]]
+    assert [members for members, _ in partition.places(layout, visits, rng)] == [[0, 1], [2]]
 
 
 @given(st.floats(0.1, 8), st.integers(1, 3000), st.integers(0, 999))

@@ -12,6 +12,7 @@ import hyperprior as hp
 from hyperprior.inference.sampling import reference as reference_module
 from hyperprior.inference.sampling.kernels.jumps import DEGREES, align_all
 from hyperprior.inference.sampling.proposals import build_mixture
+from hyperprior.models.activations import ACTIVATIONS
 from hyperprior.models.hyperpriors import as_hyperprior
 from hyperprior.models.network import Network
 
@@ -113,28 +114,22 @@ def test_vague_gamma_hyperpriors_give_a_net_the_reweighted_answer():
     assert certified_evidence(hp.check(**case | vague))["value"] == pytest.approx(expected, abs=0.2)
 
 
-def random_mixture(network, rng):
-    size = network.n_hidden_weights + 2
-    roots = rng.normal(0, 0.3, (3, size, size)) + np.eye(size)
-    return build_mixture(network, [(rng.normal(size=size), root @ root.T) for root in roots], np.ones(3), rng)
-
-
-@given(st.integers(0, 999), st.sampled_from([(3,), (4, 2), (2, 3, 2)]))
-def test_the_proposal_density_ignores_labels_and_alignment_keeps_the_function(seed, hidden):
-    rng, network = np.random.default_rng(seed), Network(("a", "b"), hidden, ("y",))
-    mixture, cut = random_mixture(network, rng), network.n_hidden_weights
+@given(st.integers(0, 10**6), st.lists(st.integers(1, 4), min_size=1, max_size=2), st.sampled_from(["tanh", "relu"]))
+def test_the_proposal_density_ignores_labels_and_alignment_keeps_the_function(seed, hidden, activation):
+    rng, network = (
+        np.random.default_rng(seed),
+        Network(("a", "b"), tuple(hidden), ("y", "z"), activation=ACTIVATIONS[activation]),
+    )
+    size = network.n_weights + 2
+    roots = rng.normal(size=(3, size, 2 * size))
+    mixture = build_mixture(network.layout, [(rng.normal(size=size), root @ root.T) for root in roots], np.ones(3), rng)
     w = other = rng.normal(size=network.n_weights)
     for layer, width in enumerate(hidden):
-        other = relabel(network, other, layer, rng.permutation(width), rng.choice([-1.0, 1.0], width))
-    aligned, logs = align_all(network.sizes, mixture, np.array([np.r_[v[:cut], 0.1, 0.2] for v in (w, other)]))
+        signs = rng.choice([-1, 1], width) if activation == "tanh" else np.ones(width)
+        other = relabel(network, other, layer, rng.permutation(width), signs)
+    aligned, logs = align_all(mixture, np.array([np.r_[v, 0.1, 0.2] for v in (w, other)]))
     np.testing.assert_array_equal(aligned[:, 0], aligned[:, 1])
     peer = stats.multivariate_t(mixture.means[0], mixture.factors[0] @ mixture.factors[0].T, df=DEGREES)
     assert logs[0, 0] == pytest.approx(peer.logpdf(aligned[0, 0]) - np.log(3))
-
-    def features(v):
-        x = np.array([[0.3, -0.7]])
-        for layer in network.hidden_layers(v):
-            x = np.tanh(x @ layer[:-1] + layer[-1])
-        return np.sort(np.abs(x))
-
-    np.testing.assert_allclose(features(aligned[0, 0]), features(w), atol=1e-12)
+    x = rng.normal(size=(5, 2))
+    np.testing.assert_allclose(network.predict(aligned[0, 0, :-2], x), network.predict(w, x), atol=1e-12)

@@ -42,14 +42,14 @@ def test_nothing_is_tuned_between_stretches():
 @given(st.integers(0, 10**6))
 def test_the_metric_of_a_gaussian_is_the_root_of_its_covariance(seed):
     """With gradient −C⁻¹x, F = C⁻¹ĈC⁻¹ for the sample's own Ĉ. So only the shrinkage, 6 in 20,000, is in error."""
-    rng, network = np.random.default_rng(seed), hp.build_problem("robot-arm", hidden=2).network
+    rng, layout = np.random.default_rng(seed), hp.build_problem("robot-arm", hidden=2).density.layout
     covariance = np.diag(rng.uniform(0.5, 2, 9))
     for unit in range(2):
         factor = rng.normal(size=(3, 3))
         covariance[unit:6:2, unit:6:2] += factor @ factor.T
     x = rng.multivariate_normal(np.zeros(9), covariance, 10_000)
     x = np.vstack([x, -x])
-    metric = Metric.identity(network, 9).refitted(network, x, -np.linalg.solve(covariance, x.T).T)
+    metric = Metric.identity(layout, 9).refitted(layout, x, -np.linalg.solve(covariance, x.T).T)
     for unit, block in enumerate(metric.blocks):
         assert block @ block == pytest.approx(covariance[unit:6:2, unit:6:2], abs=0.01 * covariance.max())
     assert metric.scales[6:] ** 2 == pytest.approx(covariance.diagonal()[6:])
