@@ -16,13 +16,12 @@ from hyperprior.inference.sampling.proposals import build_mixture
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
-WORK_PER_DRAW = 1e8  # The most that a draw may cost, in the multiply-adds of `CollapsedPosterior.gradient_work`.
+WORK_PER_DRAW = 1e8  # The most that a draw may cost, in the multiply-adds of `Density.gradient_work`.
 _FEWEST_LEAPFROGS, _MOST_LEAPFROGS = 48, 2048  # What that limit is held between.
 _MOST_MOVES, _USUAL_LEAPFROGS = 4, 100
 _DURATION = 4.0  # Of the longest trajectory, in scaled units. The ESS a gradient is flat from 2 to 8.
 _WINDOWS = ((25, 8), (40, 16), (60, 32), (125, _MOST_LEAPFROGS))  # Of warm-up: moves, and the most steps in each.
 _USUAL_ACCEPTANCE = 0.82  # Of the bold, careful and tiny steps together.
-_RETRY = 0.3
 
 OnProgress = Callable[[float], None]
 
@@ -43,7 +42,7 @@ class Tuning:
 
 
 def _leapfrogs_a_draw(problem: Problem) -> int:
-    return int(min(WORK_PER_DRAW / problem.collapsed.gradient_work, _MOST_LEAPFROGS))
+    return int(min(WORK_PER_DRAW / problem.density.gradient_work, _MOST_LEAPFROGS))
 
 
 def moves_a_draw(problem: Problem) -> int:
@@ -66,14 +65,14 @@ class Walker:
     ) -> None:
         """A `covariance` says that the units will keep their roles, and is the first guess at a dense metric."""
         self._problem, self.stiffness, self.state, self._rng = problem, stiffness, start.copy(), rng
-        self._target, self._journal = problem.collapsed.target(stiffness), journal
+        self._target, self._journal = problem.density.target(stiffness), journal
         self.metric: Metric | DenseMetric = (
-            Metric.identity(problem.network, len(start)) if covariance is None else DenseMetric.of(covariance)
+            Metric.identity(problem.density.layout, len(start)) if covariance is None else DenseMetric.of(covariance)
         )
         self._steps = np.array([1e-2, 5e-3]) * (1 if covariance is None else 5)
         self._most_leapfrogs = max(_FEWEST_LEAPFROGS, _leapfrogs_a_draw(problem) // moves_a_draw(problem))
         self.tuning, self._last, self.gradients = tuning or Tuning(), (Stretch(start[:0], {}), start[:0]), 0
-        self.confine(build_mixture(problem.network, [], np.empty(0), rng), 0)
+        self.confine(build_mixture(problem.density.layout, [], np.empty(0), rng), 0)
 
     @property
     def steps(self) -> Floats:
@@ -94,7 +93,7 @@ class Walker:
     def twin(self, start: Floats, rng: np.random.Generator) -> "Walker":
         """Another chain, tuned alike."""
         other = copy.copy(self)
-        other._target, other._steps = self._problem.collapsed.target(self.stiffness), self._steps.copy()
+        other._target, other._steps = self._problem.density.target(self.stiffness), self._steps.copy()
         other.state, other._rng, other.gradients = start.copy(), rng, 0
         return other
 
@@ -109,13 +108,14 @@ class Walker:
             twins.append((twin, stretch))
         return twins
 
-    def warm_up(self, on_progress: OnProgress) -> None:
+    def warm_up(self, on_progress: OnProgress, power: float = 1.0) -> None:
+        """`power` is that of the likelihood."""
         longer = 1 if isinstance(self.metric, DenseMetric) else (1 + moves_a_draw(self._problem)) // 2
         for moves, most in _WINDOWS:
-            positions, gradients, _ = self._walk(longer * moves, self._steps, most, 30 / moves, on_progress)
+            positions, gradients, _ = self._walk(longer * moves, self._steps, most, 30 / moves, on_progress, power)
             self._rescale(positions[moves // 3 :], gradients[moves // 3 :])
         for moves in (30, 80):
-            self._walk(longer * moves, self._steps, _MOST_LEAPFROGS, 8 / moves, on_progress)
+            self._walk(longer * moves, self._steps, _MOST_LEAPFROGS, 8 / moves, on_progress, power)
 
     def draw(self, moves: int, on_progress: OnProgress) -> Stretch:
         """`on_progress` is told the share done."""
@@ -133,13 +133,15 @@ class Walker:
             self._steps *= np.exp(1.5 * (stretch.statistics["acceptance_rate"].mean() - _USUAL_ACCEPTANCE))
         self.tuning = tuning
 
-    def _walk(self, moves: int, steps: Floats, most: int, rate: float, on_progress: OnProgress) -> tuple[Floats, ...]:
+    def _walk(
+        self, moves: int, steps: Floats, most: int, rate: float, on_progress: OnProgress, power: float = 1.0
+    ) -> tuple[Floats, ...]:
         """With a learning rate, `steps` is tuned in place."""
         leapfrogs = np.array([min(most, self._leapfrogs(steps))])
         rungs = Rungs(
-            np.ones(1), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0)), _RETRY
+            np.array([power]), steps[None], leapfrogs, *self.metric.arrays, np.empty(0), np.empty(0), np.empty((0, 0))
         )
-        piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leapfrogs[0] * self._problem.collapsed.gradient_work))), []
+        piece, pieces = max(1, int(30 * WORK_PER_DRAW / (leapfrogs[0] * self._problem.density.gradient_work))), []
         for done in range(0, moves, piece):
             on_progress(done / moves)
             work = partial(
@@ -151,5 +153,5 @@ class Walker:
         return positions, gradients, values
 
     def _rescale(self, positions: Floats, gradients: Floats) -> None:
-        before, self.metric = self.metric, self.metric.refitted(self._problem.network, positions, gradients)
+        before, self.metric = self.metric, self.metric.refitted(self._problem.density.layout, positions, gradients)
         self._steps *= before.force(gradients) / self.metric.force(gradients)

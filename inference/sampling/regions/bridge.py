@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, logsumexp, softmax
 
-from hyperprior.inference.approximations.symmetry import log_relabellings
-from hyperprior.inference.journal import Journal
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
 from hyperprior.inference.sampling.kernels.bridge import anneal_in_cell, log_ratios, proposals_in_cell
 from hyperprior.inference.sampling.kernels.hamiltonian import Rungs
 from hyperprior.inference.sampling.kernels.jumps import Mixture
 from hyperprior.inference.sampling.log_evidence import lower_bound
+from hyperprior.inference.workers import Workers
 from hyperprior.models.kernels.precision import LOG_2PI
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
@@ -75,18 +74,18 @@ class Cell:
 
 def bridge(cell: Cell, rng: np.random.Generator) -> Mass:
     """From the cell's own t distribution, in one span."""
-    target, network, mixture = cell.problem.collapsed.target(cell.stiffness), cell.problem.network, cell.mixture
+    target, mixture = cell.problem.density.target(cell.stiffness), cell.mixture
     ours = log_ratios(target, mixture, cell.k, cell.positions[:: -(-len(cell.positions) // _MOST_DRAWS)].copy())
     theirs = np.full((int(np.clip(_PROPOSALS_A_DRAW * len(ours), _PIECE, _MOST_PROPOSALS) // _PIECE), _PIECE), -np.inf)
     for piece in theirs:
-        inside = log_ratios(target, mixture, cell.k, proposals_in_cell(network.sizes, mixture, cell.k, _PIECE, rng))
+        inside = log_ratios(target, mixture, cell.k, proposals_in_cell(mixture, cell.k, _PIECE, rng))
         piece[: len(inside)] = inside
-    shift = log_relabellings(network) + np.log(np.diff(mixture.cumulative, prepend=0)[cell.k])
+    shift = cell.problem.density.layout.log_relabellings + np.log(np.diff(mixture.cumulative, prepend=0)[cell.k])
     return _balanced(ours + shift, theirs.ravel() + shift, _CORRELATED)
 
 
 def annealed_bridge(
-    cell: Cell, root: Floats, steps: Floats, gradients: int, rng: np.random.Generator, journal: Journal
+    cell: Cell, root: Floats, steps: Floats, gradients: int, rng: np.random.Generator, workers: Workers
 ) -> Mass:
     """For a region too curved for one span: paths anneal between a Gaussian q and the posterior p, in both directions.
 
@@ -100,18 +99,21 @@ def annealed_bridge(
     inverse, none = mixture.inverses[k], np.empty(0)
     tuning = np.tile(steps, (len(powers), 1)), np.full(len(powers), _LEAPFROGS), none[None], none[:, None, None]
     rungs = Rungs(powers, *tuning, root, mixture.means[k], none, inverse.T @ inverse)
-    target = problem.collapsed.target(cell.stiffness)
 
-    def travelled(starts: Floats, upward: bool) -> Floats:
-        return journal.piece(lambda: (anneal_in_cell(target, rungs, mixture, k, starts, upward, rng),), rng)[0]
+    def travelled(piece: tuple[Floats, bool, np.random.Generator]) -> Floats:
+        workers.check()
+        target = problem.density.target(cell.stiffness)
+        return workers.journal.piece(lambda: (anneal_in_cell(target, rungs, mixture, k, *piece),), piece[2])[0]
 
     draws = cell.positions[np.linspace(0, len(cell.positions) - 1, paths).astype(int)]
     proposals = mixture.means[k] + rng.normal(size=draws.shape) @ mixture.factors[k].T
-    shift = log_relabellings(problem.network) + 0.5 * len(inverse) * LOG_2PI - np.log(inverse.diagonal()).sum()
-    ours, theirs = (
-        shift + np.concatenate([travelled(piece, upward) for piece in np.split(starts, paths // _PATHS_A_PIECE)])
+    shift = problem.density.layout.log_relabellings + 0.5 * len(inverse) * LOG_2PI - np.log(inverse.diagonal()).sum()
+    pieces = [
+        (piece, upward, rng.spawn(1)[0])
         for starts, upward in ((draws, False), (proposals, True))
-    )
+        for piece in np.split(starts, paths // _PATHS_A_PIECE)
+    ]
+    ours, theirs = shift + np.reshape(workers.map(travelled, pieces), (2, paths))
     return _balanced(ours, theirs, 1)
 
 

@@ -10,8 +10,9 @@ from hyperprior.inference.approximations.evidence import EvidenceFit
 from hyperprior.inference.sampling.chains import Chain, choose_stiffness, start_near
 from hyperprior.inference.sampling.kernels.jumps import align_all
 from hyperprior.inference.sampling.metric import DenseMetric
+from hyperprior.inference.sampling.policy import MOST_STEP_DIVISOR
 from hyperprior.inference.sampling.proposals import build_mixture, laplace_component
-from hyperprior.inference.sampling.regions.bridge import Cell, Mass, annealed_bridge, bridge
+from hyperprior.inference.sampling.regions.bridge import Cell, Mass, annealed_bridge, bridge, total
 from hyperprior.inference.sampling.regions.partition import Visit, places
 from hyperprior.inference.sampling.walker import OnProgress, Stretch, Tuning, Walker
 from hyperprior.inference.workers import Workers
@@ -21,10 +22,12 @@ from hyperprior.models.types import Floats
 NEGLIGIBLE = float(np.log(3e-3))
 UNSEEN = 3.0  # Nats that a region may hold beyond what unmixed chains have seen of it.
 _SCOUTING_MOVES = 250
+# Mass can lie on a broad shelf with no optimum for a search to find. Scouts that are heated to these powers reach it.
+_HEATS = (0.7, 0.5, 0.35)
 _MOST_REGIONS = 16
 _FIRST_TUNING = Tuning(length_factor=3.0)  # Regions are curved, so they are longer than their metric says.
 _WORTH_ANNEALING = float(np.log(0.01))
-_LONGEST, _FINEST = 6, 8
+_LONGEST = 6
 # Each part of a chain is a visit by itself, so a narrow neck that it strays into gets a cell. With more weights,
 # every part would seem a new place.
 _PARTS, _MOST_SPLIT_WEIGHTS = 4, 32
@@ -36,6 +39,7 @@ _LEAST_SHARE = 0.04  # Of the moves that the heaviest region gets.
 class _Scout:
     walker: Walker
     stretches: list[Stretch] = field(default_factory=list)
+    heat: float | None = None
 
     @property
     def positions(self) -> Floats:
@@ -58,19 +62,26 @@ class Survey:
         self.regions: list[Region] = []
         self.left_out, self.moves = -np.inf, 0
 
-        def scout(index: int) -> _Scout:
-            rng, covariance = workers.rng("scout", index), laplace_component(problem, fits[index], self._stiffness)[1]
-            start = start_near(problem, fits[index], self._stiffness, rng)
-            return _Scout(Walker(problem, self._stiffness, start, rng, workers.journal, covariance, _FIRST_TUNING))
+        def scout(index: int, fit: EvidenceFit, heat: float | None) -> _Scout:
+            rng, covariance = workers.rng("scout", index), laplace_component(problem, fit, self._stiffness)[1]
+            start = start_near(problem, fit, self._stiffness, rng)
+            walker = Walker(problem, self._stiffness, start, rng, workers.journal, covariance, _FIRST_TUNING)
+            return _Scout(walker, heat=heat)
 
         def explore(scout: _Scout, cell: int, on_progress: OnProgress) -> None:
-            scout.walker.warm_up(lambda _: on_progress(0))
+            for power in [scout.heat, 1.0] if scout.heat else [1.0]:
+                scout.walker.warm_up(lambda _: on_progress(0), power)
             scout.stretches.append(scout.walker.draw(_SCOUTING_MOVES, on_progress))
 
-        self._cells = {0: [scout(index) for index in range(len(fits))]}
+        starts = [*((fit, None) for fit in fits), *((fits[0], heat) for heat in _HEATS)]
+        self._cells = {0: [scout(index, *start) for index, start in enumerate(starts)]}
         self._each(f"Exploring {len(fits)} fits", explore)
         self.divide(fill=False)
         self.extend(_SCOUTING_MOVES)
+
+    @property
+    def total(self) -> Mass:
+        return total([region.mass for region in self.regions])
 
     @property
     def work(self) -> float:
@@ -84,7 +95,7 @@ class Survey:
 
     @property
     def _gradient_work(self) -> float:
-        return self._problem.collapsed.gradient_work + 4 * self._problem.network.n_hidden_weights**2
+        return self._problem.density.gradient_work + 4 * self._problem.density.n_sampled**2
 
     def divide(self, longer: bool = False, fill: bool = True) -> None:
         """Lay the cells over where the chains have been, and forget their draws. `fill` adds chains to each.
@@ -92,9 +103,9 @@ class Survey:
         A chain that diverged takes smaller steps from now on.
         """
         self._round += 1
-        network, rng = self._problem.network, self._workers.rng("cells", self._round)
+        layout, rng = self._problem.density.layout, self._workers.rng("cells", self._round)
         scouts, shares = [], []
-        split_chains = self.moves > _SCOUTING_MOVES and network.n_hidden_weights <= _MOST_SPLIT_WEIGHTS
+        split_chains = self.moves > _SCOUTING_MOVES and layout.n_weights <= _MOST_SPLIT_WEIGHTS
         for (cell, own), share in zip(self._cells.items(), self._shares(), strict=True):
             for index, scout in enumerate(own):
                 count = _PARTS if split_chains and share > _LEAST_SHARE else 1
@@ -105,13 +116,15 @@ class Survey:
         for scout in scouts:
             tuning, diverged = scout.walker.tuning, scout.stretches[-1].statistics["divergences"].any()
             scout.walker.retune(
-                tuning.changed(longer and tuning.length_factor < _LONGEST, diverged and tuning.step_divisor < _FINEST)
+                tuning.changed(
+                    longer and tuning.length_factor < _LONGEST, diverged and tuning.step_divisor < MOST_STEP_DIVISOR
+                )
             )
             assert isinstance(scout.walker.metric, DenseMetric)
             density = scout.stretches[-1].statistics["lp"].mean()
             visits.append(Visit(scout.positions, scout.walker.metric.covariance, density))
-        found = places(network, visits, rng)
-        self._mixture = build_mixture(network, [component for _, component in found], np.ones(len(found)), rng)
+        found = places(layout, visits, rng)
+        self._mixture = build_mixture(layout, [component for _, component in found], np.ones(len(found)), rng)
         self._cells, self._first_shares, self.regions = {}, [max(shares[i] for i in own) for own, _ in found], []
         self._leaders = [(scouts[own[0]].walker.metric.arrays[2], scouts[own[0]].walker.steps) for own, _ in found]
         for cell, (members, _) in enumerate(found):
@@ -142,7 +155,7 @@ class Survey:
         least = logsumexp([mass.interval[0] for mass in masses.values()])
         live = [cell for cell, mass in masses.items() if mass.interval[1] + UNSEEN > least + NEGLIGIBLE]
         # The approximations sit at the best fit, so no bound on their error holds without its cell.
-        own = align_all(self._problem.network.sizes, self._mixture, self._best[None])[1].argmax()
+        own = align_all(self._mixture, self._best[None])[1].argmax()
         live = sorted(live, key=lambda cell: -masses[cell].value)
         live = [cell for rank, cell in enumerate(live) if rank < _MOST_REGIONS or cell == own]
         self.left_out = logsumexp([self.left_out, *(masses[cell].interval[1] for cell in masses if cell not in live)])
@@ -167,14 +180,12 @@ class Survey:
             if anneal and not mass.resolved and mass.interval[1] > whole + _WORTH_ANNEALING
         }
 
-        def annealed(cell: Cell, on_progress: OnProgress) -> Mass:
-            on_progress(0)
+        for done, (cell, count) in enumerate(gradients.items()):
+            workers.progress("Weighing the regions: annealing", done / len(gradients))
             tuning, rng = self._leaders[cell.k], workers.rng("annealing", self.moves, cell.k)
-            return annealed_bridge(cell, *tuning, gradients[cell], rng, workers.journal).with_other(masses[cell.k])
-
-        found = workers.map_with_progress("Weighing the regions: annealing", annealed, list(gradients))
+            masses[cell.k] = annealed_bridge(cell, *tuning, count, rng, workers).with_other(masses[cell.k])
         self._gradients += sum(gradients.values())
-        return masses | {cell.k: mass for cell, mass in zip(gradients, found, strict=True)}
+        return masses
 
     def _shares(self) -> list[float]:
         if not self.regions:
