@@ -19,7 +19,9 @@ import hyperprior as hp
 from hyperprior.models.types import Floats
 
 BUDGET = {"draws": 250, "max_draws": 250, "restarts": 2, "cores": 1}
-SOUND = {"sound": 200}  # How many problems of each.
+SOUND = {"sound": 200} | {
+    f"sound, {name}": 20 for name in ("student", "varying", "log", "weights", "classes")
+}  # How many problems of each.
 # The kinds of finding that name each fault.
 FAULTS = {
     "spread with an input": {"spread"},
@@ -33,6 +35,7 @@ FAULTS = {
     "positive target": {"range"},
     "few values": {"few_values"},
     "dependence": {"dependence"},
+    "missed boundary": {"structure", "calibration"},
 }
 EACH_FAULT = 40
 
@@ -60,7 +63,21 @@ def sound(case: str, rng: np.random.Generator) -> dict[str, Any]:
     f = np.column_stack([teacher(x, width, rng)] * (1 + (rng.random() < 0.15)))
     hidden = width + int(rng.choice([0, 2, 4])) * (width > 0 and rows < 400)
     # An offset makes some targets positive by chance.
-    return {"X": x, "y": f + sd * rng.normal(size=f.shape) + rng.choice([0, 3, 6]), "hidden": hidden}
+    noise, offset, model = sd * rng.normal(size=f.shape), rng.choice([0, 3, 6]), {"X": x, "hidden": hidden}
+    match case.removeprefix("sound, "):
+        case "student":
+            return model | {"y": f + sd * rng.standard_t(4, f.shape) + offset, "likelihood": "student"}
+        case "varying":
+            return model | {"y": f + noise * np.exp(0.5 * f) + offset, "likelihood": "varying"}
+        case "log":
+            return model | {"y": np.exp(f + noise), "transform": "log"}
+        case "weights":
+            weights = np.exp(rng.normal(0, 1.2, rows))
+            return model | {"y": f + noise / np.sqrt(weights)[:, None] + offset, "weights": weights}
+        case "classes":  # From all but separable to all but random.
+            logits = f[:, :1] * [[-1, 1], [-1, 0, 1]][rng.integers(2)] / sd
+            return model | {"y": (logits + rng.gumbel(size=logits.shape)).argmax(1), "likelihood": "categorical"}
+    return model | {"y": f + noise + offset}
 
 
 def faulty(case: str, rng: np.random.Generator, rows: int = 150) -> dict[str, Any]:
@@ -89,6 +106,9 @@ def faulty(case: str, rng: np.random.Generator, rows: int = 150) -> dict[str, An
         case "few values":
             cuts = [[0.0], [-0.5, 0.5], [-1.0, 0.0, 1.0]][rng.integers(3)]
             return {"X": x, "y": 1.0 + np.digitize(f + 0.5 * noise, cuts), "hidden": width}
+        case "missed boundary":  # A line for classes that lie in bands, with one row in ten on the wrong side.
+            middle = np.abs(x[:, 0] - np.median(x[:, 0]))
+            return {"X": x, "y": (middle < np.median(middle)) ^ (rng.random(rows) < 0.1), "hidden": 0}
         case "dependence":
             noise = lfilter([0.8], [1, -0.6], noise)
     return {"X": x, "y": f + sd * noise, "hidden": width}

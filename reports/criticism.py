@@ -13,6 +13,7 @@ KIND_NAMES = {
     "range": "Impossible values",
     "few_values": "Few values",
     "dependence": "Dependent rows",
+    "calibration": "Miscalibration",
 }
 _FEW_ROWS = 50
 

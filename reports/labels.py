@@ -20,8 +20,8 @@ def _is_drawable(text: str) -> bool:
 def stand_ins(models: Sequence[Mapping[str, Any]]) -> dict[str, str]:
     """A label for each name that would be drawn as boxes, or over its neighbours."""
     labels: dict[str, str] = {}
-    for role, parts in (("target", ["targets"]), ("input", ["inputs", "used"])):
-        names = dict.fromkeys(name for part in parts for model in models for name in model[part])
+    for role, parts in (("target", ["targets"]), ("input", ["inputs", "used"]), ("class", ["classes"])):
+        names = dict.fromkeys(name for part in parts for model in models for name in model.get(part, ()))
         for place, name in enumerate(names, start=1):
             if len(name) > _LONGEST_NAME or not _is_drawable(name):
                 short = f"{name[:15].rstrip()}…{name[-8:].lstrip()}"

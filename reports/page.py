@@ -7,19 +7,26 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hyperprior.inference.model_check.residuals import left_out_residuals
 from hyperprior.inference.plain import Summary
 from hyperprior.inference.run import Run
-from hyperprior.reports import criticism, ranking, wording
+from hyperprior.reports import assumptions, criticism, ranking, wording
 from hyperprior.reports.advice import advice
-from hyperprior.reports.figures import causes, evidence, models, precisions, predictions, search
+from hyperprior.reports.figures import causes, classes, evidence, models, precisions, predictions, search
 from hyperprior.reports.figures.style import COLOURS, house_style
 
 
 def render(run: Run) -> str:
+    left_out = left_out_residuals(run.draws, run.data) if run.draws else []
     with house_style([run.summary["model"]]):
         pictures = {
             "leading_fits": search.leading_fits(run),
             "modes": evidence.modes(run),
             "precisions": precisions.marginals(run),
-            "predictions": predictions.curves(run) + predictions.parity(run),
+            "predictions": [
+                *classes.boundary(run),
+                *predictions.curves(run),
+                *predictions.noise(run),
+                *predictions.parity(run),
+                *classes.reliability_curves(run, left_out),
+            ],
             "budget": causes.budget(run),
             "mode_against_mass": causes.mode_against_mass(run),
             "surfaces": evidence.surfaces(run),
@@ -27,7 +34,6 @@ def render(run: Run) -> str:
         if run.draws is not None:
             from hyperprior.reports.figures import diagnostics, residuals  # ArviZ's plots take a second to import.
 
-            left_out = left_out_residuals(run.draws, run.data)
             pictures |= {
                 "findings": residuals.findings(run, left_out),
                 "chains": diagnostics.chains(run),
@@ -67,7 +73,7 @@ def _fill(template: str, summary: Summary, pictures: Any, **more: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"with_error": wording.with_error, "criticism": criticism}
+    environment.globals |= {"with_error": wording.with_error, "criticism": criticism, "assumptions": assumptions}
     environment.tests["failing"] = criticism.failed
     values = {"summary": summary, "model": summary.get("model"), "pictures": pictures, **more}
     return environment.get_template(template).render(words=wording, advice=advice, colours=COLOURS, **values)

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from hyperprior.inference.plain import Summary
 from hyperprior.inference.workers import Progress
-from hyperprior.reports import criticism, ranking, wording
+from hyperprior.reports import assumptions, criticism, ranking, wording
 from hyperprior.reports.advice import advice
 
 _STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
@@ -28,10 +28,10 @@ def understood(summary: Summary, net: bool = True) -> str:
     lines = [
         f"Rows: {summary['rows_used']:,}" + (f" ({dropped:,} more dropped for missing values)" if dropped else ""),
         *([f"Other lines: {wording.other_lines(summary)}"] if set(summary.get("lines", ())) - {"header"} else []),
-        f"Inputs: {', '.join(inputs[:30])}" + (f" and {len(inputs) - 30} more" if len(inputs) > 30 else ""),
-        f"Targets: {', '.join(model['targets'])}",
+        f"Inputs: {assumptions.few(inputs, 30)}",
+        f"Targets: {assumptions.predicted(model) if net else ', '.join(model['targets'])}",
         *([f"Left out: {wording.left_out(model)}"] if model["left_out"] else []),
-        *([f"Weights: {model['weights']:,} in a {wording.shape(model)} net"] if net else []),
+        *([f"Weights: {model['weights']:,} in a {assumptions.shape(model)} {assumptions.kind(model)}"] if net else []),
     ]
     return "\n".join(lines)
 
@@ -114,7 +114,8 @@ def _findings(summary: Summary) -> Group:
             parts += [Text(wording.OUTLOOK), *(Text(f"  - {hint}") for hint in hints)]
     for method, found in wording.contenders(summary).items() if reference and reference["certified"] else ():
         sound = [question for question, verdict in found["verdicts"].items() if verdict == "agrees"]
-        parts.append(Text(f"{wording.METHOD_NAMES[method]} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
+        name = wording.method_name(method, summary["model"])
+        parts.append(Text(f"{name} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
     parts.append(
         _verdicts(summary) if summary["job"] in ("check", "validate") else _plain_table(wording.value_table(summary))
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from hyperprior.inference.names import APPROXIMATIONS, CONTENDERS, METHODS
 from hyperprior.inference.plain import Summary
+from hyperprior.reports import assumptions
 from hyperprior.reports.criticism import in_doubt
 
 METHOD_NAMES = {
@@ -22,7 +23,6 @@ SIGN_NAMES = {
 }
 CLAIM_STYLES = {"holds": "agrees", "fails": "differs", "overstated": "undecided", "undecided": "undecided"}
 OUTLOOK = "Hints, not verdicts, from held-out small nets with one or two inputs (hyperprior study validity-map):"
-STEP_NAMES = {"fixing": "Fixing α and β", "misestimating": "Misestimating them", "gaussian": "The Gaussian"}
 QUESTION_NAMES = {
     "hyperparameters": "Hyperparameters",
     "predictions": "Predictions",
@@ -37,6 +37,11 @@ USES = {
     "extrapolation": "extrapolation",
     "log_evidence": "the log evidence",
 }
+_CLASS_USES = {
+    "hyperparameters": "α",
+    "predictions": "class probabilities among the data",
+    "error_bars": "error bars on the probabilities",
+}
 _UNITS = {"hyperparameters": " sd", "predictions": " nats", "extrapolation": " nats", "log_evidence": " nats"}
 _SUBJECTS = {
     "evidence": "MacKay's evidence approximation",
@@ -48,6 +53,19 @@ MODE_NAMES = {
     "interior": "an interior mode",
     "interpolation": "the spike at χ² = 0",
 }
+
+
+def uses(model: Summary) -> dict[str, str]:
+    return USES if assumptions.has_noise(model) else USES | _CLASS_USES
+
+
+def step_names(model: Summary) -> list[str]:
+    them = "them" if assumptions.has_noise(model) else "it"
+    return [f"Fixing {assumptions.precisions(model)}", f"Misestimating {them}", "The Gaussian"]
+
+
+def method_name(method: str, model: Summary) -> str:
+    return METHOD_NAMES[method].replace("α and β", assumptions.precisions(model))
 
 
 def with_error(value: float | None, se: float | None) -> str:
@@ -99,7 +117,7 @@ def headline(method: str, summary: Summary) -> str:
     if not summary["reference"]["certified"] and set(found["verdicts"].values()) <= {"undecided"}:
         return f"{subject} cannot be judged, because the reference is not certified."
     good, bad, open_ = (
-        [USES[question] for question, verdict in found["verdicts"].items() if verdict == wanted]
+        [uses(summary["model"])[question] for question, verdict in found["verdicts"].items() if verdict == wanted]
         for wanted in ("agrees", "differs", "undecided")
     )
     sentences, far = [], ", ".join(repr(each["column"]) for each in summary.get("far_values", ()))
@@ -138,15 +156,16 @@ def serial(items: list[str], joint: str) -> str:
     return items[0] if len(items) == 1 else f"{', '.join(items[:-1])}, {joint} {items[-1]}"
 
 
-def explanation(question: str, measure: Summary, several_targets: bool) -> str:
+def explanation(question: str, measure: Summary, model: Summary) -> str:
     size, worst = amount(question, measure), measure["worst"]
-    whose = f" of {worst}" if several_targets else ""
+    whose = f" of {worst}" if len(model["targets"]) > 1 else ""
+    function = f"the function{whose}" if assumptions.has_noise(model) else f"the probability of {worst}"
     above = (measure["signed"] or 0) > 0
     width = "wide" if above else "narrow"
     sentence = {
         "hyperparameters": f"Its log {worst} lies {size} {'above' if above else 'below'} the true posterior mean",
         "predictions": f"Among the data, its predictions{whose} lose {size} a point against the true ones",
-        "error_bars": f"Its error bars on the function{whose} are off by {size}, mostly too {width}",
+        "error_bars": f"Its error bars on {function} are off by {size}, mostly too {width}",
         "extrapolation": f"Just outside the data, its predictions{whose} lose {size} a point",
         "log_evidence": f"Its log evidence is {size} too {'high' if above else 'low'}",
     }[question]
@@ -257,10 +276,6 @@ def calibration_status(method: str, calibration: Summary) -> str:
     return text
 
 
-def shape(model: Summary) -> str:
-    return "-".join(map(str, [len(model["inputs"]), *model["hidden"], len(model["targets"])]))
-
-
 def left_out(model: Summary) -> str:
     return ", ".join(f"{name or 'the unnamed column'} ({why})" for name, why in model["left_out"].items())
 
@@ -269,8 +284,8 @@ def other_lines(summary: Summary) -> str:
     return "; ".join(f"{lines} ({what})" for what, lines in summary["lines"].items())
 
 
-def names(methods: Iterable[str]) -> list[str]:
-    return [METHOD_NAMES[method] for method in methods]
+def names(methods: Iterable[str], model: Summary) -> list[str]:
+    return [method_name(method, model) for method in methods]
 
 
 def numbers(values: Iterable[float]) -> str:
@@ -296,17 +311,23 @@ def cautions(summary: Summary) -> list[str]:
     for method, found in summary["approximations"].items():
         notes += [found[key] for key in ("refusal", "no_log_evidence") if key in found]
         if found.get("converged") is False:
-            notes.append(f"{_SUBJECTS[method]} did not settle on one α and β. Its last iterate is used.")
+            unsettled = assumptions.precisions(summary["model"])
+            notes.append(f"{_SUBJECTS[method]} did not settle on one {unsettled}. Its last iterate is used.")
     return notes
 
 
 def value_table(summary: Summary) -> list[list[str]]:
     """Each method's precisions, noise levels and log evidence, under a header row."""
     columns: dict[str, dict[str, str]] = {}
+    noise = assumptions.noise_name(summary["model"])
+
+    def row(label: str, name: str) -> str:
+        return f"{label} ({assumptions.on_its_scale(summary['model'], name) if label == noise else name})"
+
     if reference := summary.get("reference"):
         columns["reference"] = {
-            f"{label} ({name})": f"{with_error(value['mean'], value['se'])} (sd {value['sd']:.2g})"
-            for key, label in (("log_alpha", "log α"), ("log_beta", "log β"), ("noise_sd", "noise sd"))
+            row(label, name): f"{with_error(value['mean'], value['se'])} (sd {value['sd']:.2g})"
+            for key, label in (("log_alpha", "log α"), ("log_beta", "log β"), ("noise_sd", noise))
             for name, value in reference[key].items()
         }
         if evidence := reference.get("log_evidence"):
@@ -316,8 +337,8 @@ def value_table(summary: Summary) -> list[list[str]]:
         found = summary["approximations"][method]
         cells = columns[method] = {}
         for key, label in (("alpha", "log α"), ("beta", "log β")):
-            cells |= {f"{label} ({name})": f"{math.log(h):.3f}" for name, h in found.get(key, {}).items()}
-        cells |= {f"noise sd ({name})": f"{sd:.4g}" for name, sd in found.get("noise_sd", {}).items()}
+            cells |= {row(label, name): f"{math.log(h):.3f}" for name, h in found.get(key, {}).items()}
+        cells |= {row(noise, name): f"{sd:.4g}" for name, sd in found.get("noise_sd", {}).items()}
         if "gamma" in found:
             cells["well-determined weights γ"] = f"{found['gamma']:.1f} of {summary['model']['weights']}"
         if found.get("log_evidence"):

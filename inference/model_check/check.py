@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hyperprior.inference.model_check import mean, noise, support
+from hyperprior.inference.model_check import classes, mean, noise, support
 from hyperprior.inference.model_check.findings import Fault, Finding, ModelCheck
 from hyperprior.inference.model_check.remedies import InUse, remedy
 from hyperprior.inference.model_check.residuals import Residuals, left_out_residuals
@@ -20,31 +20,41 @@ _FEWEST_ROWS = 5
 
 
 def check_model(draws: Draws, data: Data) -> ModelCheck:
-    every, model = left_out_residuals(draws, data), InUse(draws.problem.network.hidden)
-    tests, findings = TESTS * len(every), []
-    for t, residuals in enumerate(every):
-        sd = float(data.y_scale.spread[t] * (draws.beta[..., t] ** -0.5).mean())
-        if discrete := support.few_values(residuals, sd):  # Its residuals would fail most other tests too.
-            faults = [discrete]
-        else:
-            faults = distinct_faults(residuals, support.beyond_range(residuals, draws, data), LEVEL / tests)
-        findings += [
-            Finding(
-                kind=fault.kind,
-                target=residuals.target,
-                sentence=fault.sentence,
-                remedy=remedy(fault, residuals.y, model),
-                size=float(fault.size),
-                p=fault.p * tests,
-                along=fault.along,
-                bound=fault.bound,
-            )
-            for fault in faults
-        ]
+    every, likelihood = left_out_residuals(draws, data), draws.problem.likelihood
+    family = str(likelihood).partition(":")[0]
+    model = InUse(draws.problem.network.hidden, family, likelihood.tail_degrees, data.y_scale.transform)
+    tests = classes.TESTS if data.classes else TESTS * len(every)
+    if data.classes:
+        found = [(every[0], fault) for fault in classes.class_faults(every, LEVEL / tests)]
+    else:
+        found = [(each, fault) for each in every for fault in _faults(each, draws, data, LEVEL / tests)]
+    findings = [
+        Finding(
+            kind=fault.kind,
+            target=residuals.target,
+            sentence=fault.sentence,
+            remedy=remedy(fault, residuals.y, model),
+            size=float(fault.size),
+            p=fault.p * tests,
+            along=fault.along,
+            bound=fault.bound,
+            of_class=fault.of_class,
+        )
+        for residuals, fault in found
+    ]
     hard = every[0].hard
     return ModelCheck(
         passed=not findings, findings=findings, hard_rows=int(hard.sum()) if hard.mean() > _MANY_HARD else None
     )
+
+
+def _faults(residuals: Residuals, draws: Draws, data: Data, level: float) -> list[Fault]:
+    if discrete := support.few_values(residuals):  # Its residuals would fail most other tests too.
+        return [discrete]
+    beyond = support.beyond_range(residuals, draws, data)
+    if draws.problem.likelihood.tail_degrees < np.inf:  # Wild rows neither pull its fit nor widen its noise.
+        residuals = residuals.on_rows(noise.outlier_p(residuals.z) >= level)
+    return distinct_faults(residuals, beyond, level)
 
 
 def distinct_faults(residuals: Residuals, beyond: Fault | None, level: float) -> list[Fault]:

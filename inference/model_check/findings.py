@@ -16,6 +16,7 @@ class Finding:
     p: float  # Multiplied by the number of tests.
     along: tuple[str, ...] | None = optional()  # An input, or two that multiply. Empty for the fit itself.
     bound: float | None = optional()  # The end of the target's range that predictions pass.
+    of_class: str | None = optional()  # The class in which it shows most surely.
 
 
 @record
@@ -35,6 +36,7 @@ class Fault:
     p: float  # Allows for the axes or rows that this one test searched.
     along: tuple[str, ...] | None = None
     bound: float | None = None
+    of_class: str | None = None
     rising: bool = False  # The noise grows with the fit, or its long side is the upper one.
     gain: float = 0.0  # The nats that a noise model without this fault would gain on the residuals.
     rest: Floats | None = None  # The residuals with this fault taken out.

@@ -63,17 +63,21 @@ def tails(residuals: Residuals) -> Fault | None:
     if len(z) < _FEWEST_FOR_SHAPE or size < LEAST_INFLATION:
         return None
     sentence = (
-        f"The errors in {residuals.target} have heavy tails. The largest make the noise {size:.2g} times what most "
-        "rows need, and pull the fit towards them."
+        f"The errors in {residuals.target} have heavier tails than the model allows: the largest make their sd "
+        f"{size:.2g} times that of the bulk."
     )
     p = float(scipy.stats.kurtosistest(z, alternative="greater").pvalue)
     return Fault("tails", sentence, size, p, gain=_student_gain(z))
 
 
+def outlier_p(z: Floats) -> Floats:
+    """2 m Φ(−|z|): the number of rows that would be expected so far out."""
+    return 2 * len(z) * ndtr(-np.abs(z))
+
+
 def outliers(residuals: Residuals, level: float) -> Fault | None:
-    """Rows with 2 m Φ(−|z|) < `level`. The size is their share of Σ z²."""
-    z = residuals.z
-    p = 2 * len(z) * ndtr(-np.abs(z))
+    """Rows whose p is below `level`. The size is their share of Σ z²."""
+    z, p = residuals.z, outlier_p(residuals.z)
     far = np.flatnonzero(p < level)
     size = float((z[far] ** 2).sum() / (z @ z))
     if size < LEAST_OUTLYING_SHARE:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from hyperprior.inference.model_check.findings import Fault
+from hyperprior.inference.model_check.support import NEVER_NEGATIVE
 from hyperprior.models.types import Floats
 
 _TRANSFORMS = (None, "sqrt", "cbrt", "log")  # From the mildest to the strongest.
-_FEWEST_DEGREES = 2.5  # Halving these leaves a noise with no variance.
 
 
 @dataclass(frozen=True)
@@ -24,9 +24,11 @@ def remedy(fault: Fault, y: Floats, model: InUse) -> str:
     stronger = _transforms(y, model, stronger=True)
     match fault.kind:
         case "few_values":
-            return "Fit it as classes, with --likelihood categorical."
+            return "Fit it as classes, in a run of its own, with --likelihood categorical."
         case "structure":
             return f"Give the net more units, with {_wider(model)}."
+        case "calibration":
+            return f"Give the net more units, with {_wider(model)}, and look for rows whose class is wrongly recorded."
         case "dependence":
             return (
                 "No option models this. Add what orders or groups the rows, such as time or batch, to --inputs, or "
@@ -36,8 +38,8 @@ def remedy(fault: Fault, y: Floats, model: InUse) -> str:
             return f"Let the noise follow the inputs more closely, with {_wider(model)}{_also(stronger)}."
         case "spread":
             return f"Let the noise vary, with --likelihood varying{_also(stronger * fault.rising)}."
-        case "range" if fault.rising and stronger:
-            return f"Model it on another scale, with {stronger}."
+        case "range" if fault.rising and fault.bound == 0 and model.transform not in NEVER_NEGATIVE:
+            return f"Model it on another scale, with {stronger or '--transform sqrt'}."
         case "range":
             return _without_transform(
                 model, "No option holds predictions to this limit", "varying", "narrow them near it"
@@ -49,8 +51,8 @@ def remedy(fault: Fault, y: Floats, model: InUse) -> str:
     look = "Check those rows. If they are right, allow" if fault.kind == "outliers" else "Allow"
     if model.likelihood != "student":
         return f"{look} for large errors, with --likelihood student{_instead(model)}."
-    if model.degrees > _FEWEST_DEGREES:
-        return f"{look} for larger errors still, with --likelihood student:{max(model.degrees / 2, 2.1):.3g}."
+    if model.degrees > 1:
+        return f"{look} for larger errors still, with --likelihood student:{max(model.degrees / 2, 1):.3g}."
     return "Check the rows with the largest errors, and correct or remove those that are wrong."
 
 

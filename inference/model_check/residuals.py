@@ -1,14 +1,15 @@
 """Left-out residuals: where each target falls in the prediction made without its row, as a normal score."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import log_ndtr, log_softmax, logsumexp, ndtri_exp
+from scipy.special import log_ndtr, log_softmax, logsumexp, ndtri, ndtri_exp, stdtr
 
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.statistics import MAX_PARETO_K, smooth
 from hyperprior.models.data import Data
+from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 # Every row is used, as any one may be an outlier. The more there are, the less each moves the posterior, and the
@@ -20,43 +21,61 @@ _MOST_LEVERAGE = 0.9  # Beyond this, Monte Carlo error would decide 1 − v.
 
 @dataclass(frozen=True, eq=False)
 class Residuals:
-    """Of one target, in the order of the rows. If the model is right, z is close to independent N(0, 1)."""
+    """Of one target, in the order of the rows. If the model is right, z is close to independent N(0, 1).
+
+    Of a class, y is 1 or 0, the fit is its probability with the row left out, and z is their difference.
+    """
 
     target: str
     inputs: tuple[str, ...]
     x: Floats  # This, y and the fit are in the user's units.
     y: Floats
     fit: Floats
+    f: Floats  # The fit in the model's units.
     z: Floats
     hard: NDArray[np.bool_]  # Rows whose Pareto k is bad.
+    of_class: str | None = None
 
-
-def few_draws(draws: Draws) -> Draws:
-    """As many as can be afforded at every row."""
-    count = int(np.clip(_VALUES // draws.problem.y.size, _FEWEST_DRAWS, _MOST_DRAWS))
-    return draws.thinned(max(1, count // len(draws.w)))
+    def on_rows(self, kept: NDArray[np.bool_]) -> "Residuals":
+        return replace(self, **{name: getattr(self, name)[kept] for name in ("x", "y", "fit", "f", "z", "hard")})
 
 
 def left_out_residuals(draws: Draws, data: Data) -> list[Residuals]:
-    """z = Φ⁻¹ P(Y ≤ y | the other rows), by Pareto-smoothed importance sampling."""
-    draws, step = few_draws(draws), 1 + _VALUES // (_FEWEST_DRAWS * len(data.targets))
-    blocks = [_block(draws, slice(start, start + step)) for start in range(0, len(data.y), step)]
-    f, z, hard = map(np.concatenate, zip(*blocks, strict=True))
+    """z = Φ⁻¹ P(Y ≤ y | the other rows), by Pareto-smoothed importance sampling. Of two classes, the later has them."""
+    problem = draws.problem
+    count = int(np.clip(_VALUES // problem.n_values, _FEWEST_DRAWS, _MOST_DRAWS))
+    draws = draws.thinned(max(1, count // len(draws.w)))
+    parts = np.array_split(np.arange(len(data.y)), 1 + problem.n_values * _FEWEST_DRAWS // _VALUES)
+    f, z, hard = map(np.concatenate, zip(*(_block(draws, problem.on_rows(rows)) for rows in parts), strict=True))
+    if data.classes:
+        return [
+            Residuals(
+                data.targets[0], data.inputs, data.x, 1.0 * (data.y[:, 0] == c), f[:, c], f[:, c], z[:, c], hard, name
+            )
+            for c, name in enumerate(data.classes)
+            if c or len(data.classes) > 2
+        ]
     fit = data.y_scale.to_user(f)
     return [
-        Residuals(target, data.inputs, data.x, data.y[:, t], fit[:, t], z[:, t], hard)
+        Residuals(target, data.inputs, data.x, data.y[:, t], fit[:, t], f[:, t], z[:, t], hard)
         for t, target in enumerate(data.targets)
     ]
 
 
-def _block(draws: Draws, rows: slice) -> tuple[Floats, Floats, NDArray[np.bool_]]:
-    predictive = draws.predictive(draws.problem.x[rows])
-    scores = (draws.problem.y[rows] - predictive.f) / predictive.noise_sd
-    log_weights, hard = leaving_out((-0.5 * scores**2 - np.log(predictive.noise_sd)).sum(-1))
-    return predictive.mean, np.where(hard[:, None], _by_moments(scores), _reweighted(scores, log_weights)), hard
+def _block(draws: Draws, part: Problem) -> tuple[Floats, Floats, NDArray[np.bool_]]:
+    likelihood, outputs = part.likelihood, np.concatenate(draws.outputs(part.x))
+    precision, f = part.precision(np.concatenate(draws.beta)), likelihood.mean(outputs)
+    log_weights, hard = _leaving_out(likelihood.log_density(outputs, part.y, precision).sum(-1))
+    if not likelihood.has_noise:
+        p = np.einsum("dr,drc->rc", np.exp(log_weights), f)
+        return p, (part.y == np.arange(p.shape[1])) - p, hard
+    scores = (part.y - f) / likelihood.noise_scale(outputs, precision)
+    if likelihood.tail_degrees < np.inf:
+        scores = -np.sign(scores) * ndtri(stdtr(likelihood.tail_degrees, -np.abs(scores)).clip(min=1e-300))
+    return f.mean(0), np.where(hard[:, None], _by_moments(scores), _reweighted(scores, log_weights)), hard
 
 
-def leaving_out(log_likelihood: Floats) -> tuple[Floats, NDArray[np.bool_]]:
+def _leaving_out(log_likelihood: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     """The log weights ∝ 1/likelihood that leave each row out, (draw, row); and the rows at which they are unsound."""
     log_weights, k = log_softmax(-log_likelihood, axis=0), np.zeros(log_likelihood.shape[1])
     for row in np.flatnonzero(np.exp(2 * log_weights).sum(0) * len(log_weights) > 1 / _EVEN):

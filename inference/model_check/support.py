@@ -5,22 +5,24 @@ import numpy as np
 from hyperprior.inference.model_check.findings import Fault
 from hyperprior.inference.model_check.residuals import Residuals
 from hyperprior.inference.posterior.draws import Draws
+from hyperprior.inference.posterior.units import InUserUnits
 from hyperprior.models.data import Data
 from hyperprior.models.types import Floats
 
 LEAST_MASS = 0.025
 MOST_VALUES = 10
+NEVER_NEGATIVE = ("log", "sqrt")  # Transforms whose predictions stop at 0.
 _ROWS_A_VALUE = 5
 _PILE = 0.05  # The share of rows at an extreme that marks it as a limit.
 _MOST_ROWS, _DRAWS_A_CHAIN = 1000, 25
 
 
-def few_values(residuals: Residuals, sd: float) -> Fault | None:
-    """Continuous noise gives no ties, so p is 0. Steps that are finer than the predictive `sd` are only rounding."""
+def few_values(residuals: Residuals) -> Fault | None:
+    """Continuous noise gives no ties, so p is 0. Steps that are finer than the errors are only rounding."""
     values = np.unique(residuals.y)
     if not 2 <= len(values) <= min(MOST_VALUES, len(residuals.y) / _ROWS_A_VALUE):
         return None
-    if len(values) > 2 and np.median(np.diff(values)) < sd:
+    if len(values) > 2 and np.median(np.diff(values)) < (residuals.y - residuals.fit).std():
         return None
     sentence = (
         f"{residuals.target} takes only {len(values)} values ({', '.join(f'{value:.4g}' for value in values)}), but "
@@ -32,11 +34,12 @@ def few_values(residuals: Residuals, sd: float) -> Fault | None:
 def beyond_range(residuals: Residuals, draws: Draws, data: Data) -> Fault | None:
     """The size is the predictions' mean mass past a limit. No row is past it, which has a chance of (1 − size)^m."""
     y, t, found = residuals.y, data.targets.index(residuals.target), []
-    predictive = draws.thinned(_DRAWS_A_CHAIN).predictive(draws.problem.x[:: 1 + len(y) // _MOST_ROWS])
+    part = draws.problem.on_rows(np.arange(0, len(y), 1 + len(y) // _MOST_ROWS))
+    predictive = InUserUnits(draws.thinned(_DRAWS_A_CHAIN).predictive(part.x), data, part.likelihood)
     for upper, bound in enumerate(_limits(y)):
-        if bound is not None:
-            edge = data.y_scale.to_model(np.full((1, len(data.targets)), bound))
-            mass = np.exp(predictive.log_bin_masses(edge[None])[upper, :, t])
+        if bound is not None and not (bound == 0 and data.y_scale.transform in NEVER_NEGATIVE):
+            below = predictive.at_weights(part.row_weights).cdf(np.full((1, len(data.targets)), bound))[:, t]
+            mass = 1 - below if upper else below
             found.append((float(mass.mean()), float(mass.max()), upper, bound))
     if not found or max(found)[0] < LEAST_MASS:
         return None

@@ -5,7 +5,7 @@ import numpy as np
 from hyperprior.inference.run import Run
 from hyperprior.models.closed_form import log_posterior
 from hyperprior.reports.figures.style import COLOURS, LINES, Picture, legend, panels, picture
-from hyperprior.reports.wording import METHOD_NAMES, STEP_NAMES
+from hyperprior.reports.wording import METHOD_NAMES, step_names
 
 _QUESTIONS = {"predictions": "Among the data", "extrapolation": "Just outside the data"}
 
@@ -28,7 +28,8 @@ def budget(run: Run) -> list[Picture]:
             ]
             ax.bar_label(bars, labels, padding=3, fontsize=9)
         ax.axvline(found["measures"][question]["tolerance"], color="k", lw=1, ls="--", label="Limit")
-        ax.set_yticks(range(len(steps)), [*STEP_NAMES.values(), "All at once"] if ax is axes[0] else [""] * len(steps))
+        names = [*step_names(run.summary["model"]), "All at once"]
+        ax.set_yticks(range(len(steps)), names if ax is axes[0] else [""] * len(steps))
         ax.set(title=_QUESTIONS[question], xlabel="KL divergence, nats a point")
         ax.invert_yaxis()
         ax.set_xlim(0, 1.18 * ax.get_xlim()[1])

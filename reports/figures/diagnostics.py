@@ -61,6 +61,8 @@ def chains(run: Run) -> list[Picture]:
 
 
 def model_fit(run: Run, residuals: list[Residuals]) -> list[Picture]:
+    if run.data.classes:  # They have reliability curves.
+        return []
     tree = _replications(run)
     layout: Any = {"figure_kwargs": {"figsize": (WIDTH, 3.0), "layout": "constrained"}}
     blue = {"color": COLOURS["reference"]}
@@ -119,8 +121,10 @@ def _replications(run: Run) -> xr.DataTree:
     w, beta = run.draws.w[:, ::stride], run.draws.beta[:, ::stride]
     problem = run.problem.on_rows(rows)
     f = problem.network.predict(w, problem.x)
+    simulated = data.y_scale.to_user(problem.likelihood.simulate(f, problem.precision(beta), rng))
+    room = np.ptp(data.y, axis=0) / 2  # One wild value must not squeeze the rest into a corner.
     groups = {
-        "posterior_predictive": data.y_scale.to_user(f + rng.normal(size=f.shape) / np.sqrt(beta[:, :, None])),
+        "posterior_predictive": simulated.clip(data.y.min(0) - room, data.y.max(0) + room),
         "observed_data": data.y[rows],
     }
     names = [_variable(target) for target in data.targets[:MOST_TARGETS]]

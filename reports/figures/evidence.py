@@ -7,6 +7,7 @@ import numpy as np
 
 from hyperprior.inference.diagnosis.surface import Surface, laplace_surface, true_surface
 from hyperprior.inference.run import Run
+from hyperprior.reports.figures.outcomes import outcomes
 from hyperprior.reports.figures.style import COLOURS, OTHER_COLOURS, Picture, legend, panels, picture
 from hyperprior.reports.wording import with_error
 
@@ -15,28 +16,30 @@ _LEVELS = [-12, -8, -4.5, -2, -0.5, 0]
 
 
 def modes(run: Run) -> list[Picture]:
-    """The fit of each mode that matters, for the first target."""
+    """The fit of each mode that matters, for the first target or class."""
     found = run.summary.get("reference", {}).get("modes", [])
     if run.draws is None or len(found) < 2:
         return []
     data, problem, labels = run.data, run.problem, run.draws.statistics["mode"]
     shown = [k for k, mode in enumerate(found) if mode["mass"]["value"] >= _LEAST_MASS][: len(OTHER_COLOURS)]
     figure, axes = panels(len(shown), 3, 2.9)
+    outcome = outcomes(run)[0]
     alone = problem.x.shape[1] == 1
     x = np.linspace(problem.x.min(0), problem.x.max(0), 150) if alone else problem.x[:1000]
     for ax, k, colour in zip(axes, shown, OTHER_COLOURS, strict=False):
         w = run.draws.w[labels == k]
-        f = data.y_scale.to_user(problem.network.predict(w[:: 1 + len(w) // 500], x))[..., 0]
+        outputs = problem.network.predict(w[:: 1 + len(w) // 500], x)
+        f = data.y_scale.to_user(problem.likelihood.mean(outputs))[..., outcome.column]
         if alone:
             along = data.x_scale.to_user(x)[:, 0]
             ax.fill_between(along, *np.quantile(f, [0.025, 0.975], axis=0), color=colour, alpha=0.2, lw=0)
             ax.plot(along, f.mean(0), color=colour, lw=2)
-            ax.plot(data.x[:, 0], data.y[:, 0], ".", color="k", ms=4)
-            ax.set(xlabel=data.inputs[0], ylabel=data.targets[0])
+            ax.plot(data.x[:, 0], outcome.observed, ".", color="k", ms=4)
+            ax.set(xlabel=data.inputs[0], ylabel=outcome.name)
         else:
-            ax.plot(data.y[: len(x), 0], f.mean(0), ".", color=colour, ms=4)
-            ax.axline((data.y[0, 0], data.y[0, 0]), slope=1, color="k", lw=0.8)
-            ax.set(xlabel=f"observed {data.targets[0]}", ylabel="fitted")
+            ax.plot(outcome.observed[: len(x)], f.mean(0), ".", color=colour, ms=4)
+            ax.axline((outcome.observed[0],) * 2, slope=1, color="k", lw=0.8)
+            ax.set(xlabel=f"observed {outcome.name}", ylabel="fitted")
         ax.set_title(f"Mode {k + 1}: mass {with_error(**found[k]['mass'])}")
     caption = (
         "Each panel is the mean fit of the draws in one mode, with a 95% band if there is one input. The reference "
@@ -59,14 +62,15 @@ def surfaces(run: Run) -> list[Picture]:
         shading = _contours(ax, replace(surface, height=surface.height - np.nanmax(surface.height)))
         ax.plot(*true.peak, "o", color=COLOURS["reference"], mec="w", ms=10, label="True peak", clip_on=False)
         chosen = np.log(gaussian.h[list(true.pair)])
-        ax.plot(*chosen, "X", color=COLOURS["evidence"], mec="w", ms=11, label="MacKay's α′, β′", clip_on=False)
+        ax.plot(*chosen, "X", color=COLOURS["evidence"], mec="w", ms=11, label="MacKay's choice", clip_on=False)
         ax.set(title=title, xlabel=f"log {names[0]}", ylabel=f"log {names[1]}")
     figure.colorbar(shading, ax=axes, label="nats below the peak")
     legend(figure)
     caption = (
-        "Each surface is log P(data | α, β), darker where it is higher. The procedure climbs the right one, which "
-        "linearises the net at its best weights; the left one is what it hopes to be climbing, and is blank where "
-        "too few draws reach. A hyperprior that is not log-uniform moves α′ and β′ off the right one's peak."
+        f"Each surface is log P(data | {', '.join(names)}), darker where it is higher. The procedure climbs the right "
+        "one, which linearises the net at its best weights; the left one is what it hopes to be climbing, and is "
+        "blank where too few draws reach. A hyperprior that is not log-uniform moves the choice off the right one's "
+        "peak."
     )
     if len(run.problem.priors) > 2:
         caption += " Other precisions are averaged over on the left, and held at MacKay's values on the right."

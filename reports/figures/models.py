@@ -65,8 +65,8 @@ def _split(summary: Summary) -> Picture:
     ax.invert_yaxis()
     legend(figure)
     caption = (
-        "Each model starts at its best fit, on the right. It pays the grey Occam factor for the weights, α and β that "
-        "it had to tune, and gets back the term for the relabelled copies of its fit."
+        "Each model starts at its best fit, on the right. It pays the grey Occam factor for the weights and precisions "
+        "that it had to tune, and gets back the term for the relabelled copies of its fit."
     )
     return picture("Fit against complexity", figure, caption)
 
@@ -125,10 +125,14 @@ def _alpha_curves(summary: Summary) -> Picture:
         ax.axvline(0, color=COLOURS["evidence"], ls="--", label="α′, by evidence")
         ax.plot(math.log10(curve["best_factor"]), error.min(), "ko", label="By cross-validation")
         ax.set(title=model["name"][:40], xlabel="log₁₀ α/α′", ylabel="held-out error")
-        ax.set_ylim(max(0, (error - se).min()) * 0.9, min((error + se).max() * 1.05, 3 * error.min()))
+        least, room = error.min(), max(2 * abs(error.min()), 1.0)  # Where the noise varies, it can be negative.
+        ax.set_ylim(
+            max((error - se).min(), least - room / 2) - 0.05 * room, min((error + se).max(), least + room) + 0.02 * room
+        )
     legend(figure)
     caption = (
-        "Five-fold squared error of the most probable weights, in units of the noise variance, as α moves from the "
-        "evidence procedure's choice. Where the curve is flat within its grey error, the choice of α hardly matters."
+        "Five-fold error of the most probable weights, as α moves from the evidence procedure's choice. It is twice "
+        "their misfit in nats a row, or the squared error over the variance if the likelihood is Gaussian. Where the "
+        "curve is flat within its grey error, the choice of α hardly matters."
     )
     return picture("α by evidence and by cross-validation", figure, caption)

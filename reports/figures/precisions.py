@@ -25,10 +25,12 @@ def marginals(run: Run) -> list[Picture]:
             ax.axvline(np.log(h[j]), color=COLOURS[name], ls=LINES[name], lw=2.2, label=METHOD_NAMES[name])
         ax.set(xlabel=f"log {problem.precision_names[j]}", ylabel="posterior density")
     legend(figure)
+    noisy = problem.likelihood.has_noise
     caption = (
-        "Each histogram is the true posterior of a precision: a larger α means smaller weights, and a larger β "
-        "less noise. An approximation, marked by a line, agrees if it lies within one sd of the histogram's mean."
+        "Each histogram is the true posterior of a precision: a larger α means smaller weights"
+        f"{', and a larger β less noise' * noisy}. An approximation, marked by a line, agrees if it lies within one sd "
+        "of the histogram's mean."
     )
     if len(shown) < len(problem.free):
         caption += f" The last {len(shown)} of {len(problem.free)} precisions are drawn; the table has them all."
-    return [picture("Weight precision α and noise precision β", figure, caption)]
+    return [picture("Weight precision α" + " and noise precision β" * noisy, figure, caption)]

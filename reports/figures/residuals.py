@@ -13,6 +13,7 @@ from hyperprior.inference.model_check.residuals import Residuals
 from hyperprior.inference.run import Run
 from hyperprior.models.types import Floats, Ints
 from hyperprior.reports.criticism import KIND_NAMES
+from hyperprior.reports.figures.classes import reliability_curve
 from hyperprior.reports.figures.style import COLOURS, Picture, legend, panels, picture
 
 _MOST_POINTS, _MOST_BANDS, _MOST_IN_ORDER = 2000, 200, 400
@@ -21,10 +22,10 @@ _EXPECTED, _FOUND = COLOURS["reference"], COLOURS["evidence"]
 
 
 def findings(run: Run, residuals: list[Residuals]) -> list[Picture]:
-    by_target, pictures = {each.target: each for each in residuals}, []
+    by_target, pictures = {(each.target, each.of_class): each for each in residuals}, []
     for finding in run.record.model_check.findings if run.record.model_check else ():
         figure, (ax,) = panels(1, 1, 2.5)
-        caption = _DRAW[finding.kind](ax, finding, by_target[finding.target], run)
+        caption = _DRAW[finding.kind](ax, finding, by_target[finding.target, finding.of_class], run)
         legend(figure)
         pictures.append(picture(f"{KIND_NAMES[finding.kind]}: {finding.target}", figure, caption))
     return pictures
@@ -35,17 +36,18 @@ def _shown(z: Floats) -> Ints:
     return np.union1d(np.arange(0, len(z), 1 + len(z) // _MOST_POINTS), np.argsort(-np.abs(z))[:20])
 
 
-def _scatter(ax: Any, along: Floats, z: Floats, label: str) -> None:
+def _scatter(ax: Any, along: Floats, z: Floats, label: str, of_class: str | None = None) -> None:
     rows = _shown(z)
-    ax.axhspan(-1.96, 1.96, color=_EXPECTED, alpha=0.15, lw=0, label="Where the model expects 95%")
+    if of_class is None:
+        ax.axhspan(-1.96, 1.96, color=_EXPECTED, alpha=0.15, lw=0, label="Where the model expects 95%")
     ax.plot(along[rows], z[rows], ".", color="k", ms=4, alpha=0.7, label="Rows")
-    ax.set(xlabel=label, ylabel=_ERROR)
+    ax.set(xlabel=label, ylabel=_ERROR if of_class is None else f"observed − P({of_class})")
 
 
 def _along(ax: Any, finding: Finding, residuals: Residuals) -> Axis:
     axis = Axis.of(residuals, finding.along or ())
     label = axis.name + ", each less its mean" * (len(axis.along) == 2) if axis.along else f"predicted {finding.target}"
-    _scatter(ax, axis.values, residuals.z, label)
+    _scatter(ax, axis.values, residuals.z, label, residuals.of_class)
     return axis
 
 
@@ -113,6 +115,11 @@ def _values(ax: Any, finding: Finding, residuals: Residuals, run: Run) -> str:
     return "The band crosses a limit that no row does."
 
 
+def _calibration(ax: Any, finding: Finding, residuals: Residuals, run: Run) -> str:
+    reliability_curve(ax, residuals.fit, residuals.y, "reference", f"P({residuals.of_class})")
+    return "Each row is predicted as if left out. Honest probabilities would follow the grey line."
+
+
 _DRAW: dict[str, Callable[[Any, Finding, Residuals, Run], str]] = {
     "spread": _spread,
     "structure": _structure,
@@ -122,4 +129,5 @@ _DRAW: dict[str, Callable[[Any, Finding, Residuals, Run], str]] = {
     "dependence": _dependence,
     "range": _values,
     "few_values": _values,
+    "calibration": _calibration,
 }

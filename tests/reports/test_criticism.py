@@ -1,9 +1,11 @@
 import html
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import expit
 
 import hyperprior as hp
 from hyperprior.cli import main
@@ -69,7 +71,9 @@ def test_require_model_sets_the_exit_status(tmp_path, capsys):
 
 def test_every_kind_of_finding_has_its_own_picture(wrong):
     told = {"target": "y", "sentence": "", "remedy": "", "size": 1.0, "p": 0.0}
-    every = [Finding(kind=kind, bound=0.0 if kind == "range" else None, **told) for kind in criticism.KIND_NAMES]
+    special = {"range": {"bound": 0.0}, "calibration": {"of_class": "up"}}
+    every = [Finding(kind=kind, **special.get(kind, {}), **told) for kind in criticism.KIND_NAMES]
     run = wrong._run.noting(model_check=ModelCheck(passed=False, findings=every))
-    pictures = residuals.findings(run, left_out_residuals(run.draws, run.data))
-    assert len({picture.caption for picture in pictures}) == len(every)
+    (number,) = left_out_residuals(run.draws, run.data)
+    of_class = replace(number, y=1.0 * (number.y > 0), fit=expit(number.fit), of_class="up")
+    assert len({picture.caption for picture in residuals.findings(run, [number, of_class])}) == len(every)

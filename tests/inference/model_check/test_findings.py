@@ -29,7 +29,7 @@ def findings(y):
 
 def residuals(z, x=None):
     x = np.random.default_rng(2).normal(size=(len(z), 2)) if x is None else x
-    return Residuals("y", ("a", "b"), x, x.sum(1) + z, x.sum(1), z, np.zeros(len(z), bool))
+    return Residuals("y", ("a", "b"), x, x.sum(1) + z, x.sum(1), x.sum(1), z, np.zeros(len(z), bool))
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_noise_alone_fails_no_more_often_than_the_level():
     assert alarms <= stats.binom.ppf(0.99, 300, LEVEL)
 
 
-@given(arrays(float, st.tuples(st.integers(1, 60), st.just(3)), elements=st.integers(-400, 400).map(lambda n: n / 8)))
+@given(arrays(float, st.tuples(st.integers(5, 60), st.just(3)), elements=st.integers(-400, 400).map(lambda n: n / 8)))
 def test_any_residuals_give_at_most_two_faults_and_their_sign_changes_none(table):
     z, x = table[:, 0], table[:, 1:]
     found, mirrored = (distinct_faults(residuals(each, x), None, 0.01) for each in (z, -z))
@@ -97,12 +97,14 @@ def test_any_residuals_give_at_most_two_faults_and_their_sign_changes_none(table
 @given(
     st.sampled_from(["spread", "tails", "outliers", "skew", "range", "structure", "dependence"]),
     st.booleans(),
-    st.sampled_from([("gaussian", np.inf), ("student", 4.0), ("student", 2.0), ("varying", np.inf)]),
+    st.sampled_from([("gaussian", np.inf), ("student", 4.0), ("student", 1.0), ("varying", np.inf)]),
     st.sampled_from([None, "sqrt", "cbrt", "log"]),
     st.sampled_from([-1.0, 0.0, 1.0]),
 )
 def test_a_remedy_is_neither_in_use_nor_impossible(kind, rising, likelihood, transform, least):
-    said = remedy(Fault(kind, "", 1, 0, rising=rising), np.array([least, 5]), InUse((8,), *likelihood, transform))
+    said = remedy(
+        Fault(kind, "", 1, 0, bound=0.0, rising=rising), np.array([least, 5]), InUse((8,), *likelihood, transform)
+    )
     offered = set(re.findall(r"(--\w+) ([\w:.]*\w)", said))
     spellings = [likelihood[0], f"student:{likelihood[1]:g}"]
     assert not offered & {("--hidden", "8"), ("--transform", transform), *(("--likelihood", s) for s in spellings)}
