@@ -70,7 +70,9 @@ def units(model: Summary) -> str:
             "evidences are in your units."
         ]
     if family(model) == "varying":
-        sentences.append("The typical noise is its geometric mean over the rows.")
+        sentences.append(
+            "The typical noise is its geometric mean over the rows. The net scales it, so β alone says little."
+        )
     if "row_weights" in model:
         sentences.append(f"The noise is that of a row whose {model['row_weights']} is {model['unit_weight']:.3g}.")
     return " ".join(sentences)

@@ -16,6 +16,7 @@ from hyperprior.reports.figures.style import COLOURS, LINES, OTHER_COLOURS, Pict
 from hyperprior.reports.wording import METHOD_NAMES
 
 _GRID, _MOST_POINTS, _MOST_ROWS = 60, 1000, 5000
+_CLASS_COLOURS = sorted(OTHER_COLOURS, key=lambda colour: len(set(to_rgb(colour))) == 1)  # Grey would pass for doubt.
 _MARKERS = "os^vDP*X"
 
 
@@ -66,7 +67,7 @@ def boundary(run: Run) -> list[Picture]:
     ticks = np.linspace(x.min(0) - margin, x.max(0) + margin, _GRID)
     grid = np.stack(np.meshgrid(*ticks.T), axis=-1).reshape(-1, 2)
     across, up = data.x_scale.to_user(ticks).T
-    palette = np.array([to_rgb(OTHER_COLOURS[c % len(OTHER_COLOURS)]) for c in range(len(data.classes))])
+    palette = np.array([to_rgb(_CLASS_COLOURS[c % len(_CLASS_COLOURS)]) for c in range(len(data.classes))])
     figure, axes = panels(len(methods), 3, 3.6 if len(methods) > 2 else 4.4)
     for ax, (name, method) in zip(axes, methods.items(), strict=True):
         p = _probabilities(method, grid).reshape(_GRID, _GRID, -1)
@@ -76,7 +77,7 @@ def boundary(run: Run) -> list[Picture]:
         for c in np.unique(p.argmax(-1))[1:]:
             lead = p[..., c] - np.delete(p, c, axis=-1).max(-1)
             ax.contour(across, up, lead, [0], colors="k", linewidths=1.2)
-        for c, label in enumerate(data.classes[: len(OTHER_COLOURS)]):
+        for c, label in enumerate(data.classes[: len(_CLASS_COLOURS)]):
             rows = np.flatnonzero(data.y[:, 0] == c)[:: 1 + len(x) // _MOST_POINTS]
             # Matplotlib would hide a label that begins with an underscore.
             ax.plot(*data.x[rows].T, _MARKERS[c], color=palette[c], ms=3.5, mec="w", mew=0.3, label=f" {label}")
@@ -86,8 +87,8 @@ def boundary(run: Run) -> list[Picture]:
         "The black line is where the most probable class changes. The colour is that class's, and fades to white as "
         "the runner-up draws level, so a wide pale margin is doubt."
     )
-    if len(data.classes) > len(OTHER_COLOURS):
-        caption += f" Rows of the first {len(OTHER_COLOURS)} classes are drawn, and colours repeat."
+    if len(data.classes) > len(_CLASS_COLOURS):
+        caption += f" Rows of the first {len(_CLASS_COLOURS)} classes are drawn, and colours repeat."
     return [picture("The boundary between classes", figure, caption)]
 
 

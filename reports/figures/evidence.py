@@ -49,7 +49,8 @@ def modes(run: Run) -> list[Picture]:
 
 
 def surfaces(run: Run) -> list[Picture]:
-    gaussian = run.gaussians.get("evidence")
+    # Varying noise trades β against a bias, so with the weights held Laplace's surface is a needle that says nothing.
+    gaussian = run.gaussians.get("evidence") if run.problem.likelihood.constant_information else None
     true = true_surface(run.draws, gaussian.h) if run.draws and gaussian else None
     if true is None or gaussian is None:
         return []

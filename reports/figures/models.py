@@ -32,10 +32,13 @@ def _hill(summary: Summary) -> Picture:
     laplace = np.array([model["laplace"]["value"] for model in models])
     true, errors = (np.array([model["log_evidence"][key] or 0 for model in models]) for key in ("value", "se"))
     doubtful = np.array([not model["log_evidence"]["certified"] for model in models])
+    # A line would show a trend between models that differ in something other than size.
+    kinds = {(model.get("likelihood"), model.get("transform")) for model in models}
+    joined = len(kinds) == 1 and len(set(sizes)) == len(sizes)
     for ax in axes:
-        ax.plot(places, laplace, "X--", color=COLOURS["evidence"], label="Laplace (MacKay)")
+        ax.plot(places, laplace, "X" + "--" * joined, color=COLOURS["evidence"], label="Laplace (MacKay)")
         if summary["checked"]:
-            ax.errorbar(places, true, errors, fmt="o-", color=COLOURS["reference"], label="True")
+            ax.errorbar(places, true, errors, fmt="o" + "-" * joined, color=COLOURS["reference"], label="True")
             if doubtful.any():
                 ax.plot(places[doubtful], true[doubtful], "o", color="k", mfc="none", ms=13, label="Not certified")
         ax.set_xticks(places, [f"{size}\n({_number(model)})" for size, model in zip(sizes, models, strict=True)])
@@ -47,6 +50,7 @@ def _hill(summary: Summary) -> Picture:
     )
     legend(figure)
     caption = "Evidence climbs while a larger net fits better, and falls once its extra weights buy nothing."
+    caption += " These models differ in more than size, so the points are not joined." * (not joined)
     return picture("The Occam hill", figure, caption)
 
 

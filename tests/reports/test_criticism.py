@@ -11,7 +11,7 @@ import hyperprior as hp
 from hyperprior.cli import main
 from hyperprior.inference.model_check.findings import Finding, ModelCheck
 from hyperprior.inference.model_check.residuals import left_out_residuals
-from hyperprior.reports import criticism, terminal
+from hyperprior.reports import criticism, ranking, terminal
 from hyperprior.reports.figures import residuals
 
 
@@ -77,3 +77,18 @@ def test_every_kind_of_finding_has_its_own_picture(wrong):
     (number,) = left_out_residuals(run.draws, run.data)
     of_class = replace(number, y=1.0 * (number.y > 0), fit=expit(number.fit), of_class="up")
     assert len({picture.caption for picture in residuals.findings(run, [number, of_class])}) == len(every)
+
+
+def test_compare_shows_each_model_s_check_and_warns_of_a_winner_that_fails(wrong, checked):
+    terms = {"log_evidence": {"value": 0.0, "se": 0.1, "certified": True}, "laplace": {"value": 0.0}}
+    terms |= {"loo": {"value": 0.0, "se": 1.0}, "reference_certified": True, "probability_known": False}
+    models = [
+        terms | {"name": name, "rank": rank, "model_check": result.summary["model_check"]}
+        for rank, (name, result) in enumerate([("first", wrong), ("second", checked)])
+    ]
+    for model in models:
+        model |= {"probability": 0.5, "probability_se": 0.1}
+    summary = {"models": models, "checked": True, "tied_with_best": [], "prior_width": [], "laplace_best": 0}
+    assert [row[-1] for row in ranking.table(summary)] == ["Model check", "fails: uneven noise", "passes"]
+    said = [" ".join(ranking.conclusions(summary | {"best": best, "laplace_agrees": True})) for best in (0, 1)]
+    assert "first fails the model check." in said[0] and "--likelihood varying" in said[0] and "fails" not in said[1]

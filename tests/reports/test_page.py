@@ -27,6 +27,7 @@ def test_the_report_is_offline_and_leads_with_the_verdicts(checked, tmp_path):
     page = Page(checked, tmp_path)
     assert all(link.startswith("data:") for link in page.links)
     assert page.tags.count("img") == page.tags.count("figcaption") >= 7
+    assert page.text.index("The model check") < page.text.index("can be trusted for")
     assert page.text.index("can be trusted for") < page.text.index("What is being compared")
     measure = checked.summary["approximations"]["evidence"]["measures"]["predictions"]
     for wanted in (with_error(measure["value"], measure["se"]), checked.summary["command"], "LOO-PIT", "nutpie"):
