@@ -14,7 +14,7 @@ from typing import Any
 
 from hyperprior.inference.names import CONTENDERS, METHODS, QUESTIONS
 from hyperprior.models.errors import HyperpriorWarning, InputError
-from hyperprior.options import JOB_DEFAULTS, STUDIES, VARIED, flag, options_of
+from hyperprior.options import FIGURE_FORMATS, JOB_DEFAULTS, STUDIES, VARIED, flag, options_of
 from hyperprior.streams import Forgiving
 
 UNMET, CANNOT, BUG, INTERRUPTED = 1, 2, 3, 130  # UNMET is for --require alone.
@@ -135,6 +135,12 @@ def _parser() -> argparse.ArgumentParser:
     report = command("report", "draw the report again from a saved run", _report)
     report.add_argument("run", metavar="RUN", help="a run folder")
     report.add_argument("--out", metavar="FILE", help="where to write it (default: report.html in RUN)")
+
+    export = command("export", "write a saved run's figures, tables, methods section and references", _export)
+    export.add_argument("run", metavar="RUN", help="a run folder")
+    export.add_argument("--out", metavar="DIR", help="where to write them (default: export in RUN)")
+    export.add_argument("--format", choices=FIGURE_FORMATS, help="of the figures (default: pdf)")
+    export.add_argument("--force", action="store_true", help="replace the export of another run, but no file of yours")
     return parser
 
 
@@ -229,17 +235,24 @@ def _conclude(result: Any, as_json: bool, require: Sequence[str]) -> int:
 
 def _predict(run: str, rows: str, **options: Any) -> int:
     from hyperprior.jobs.public import load
+    from hyperprior.reports.paper.markup import defused
 
     result = load(run)
     if not hasattr(result, "predict"):
         raise InputError(
             f"{run} was made by `{result.summary['job']}`, which fits no data of yours and cannot predict."
         )
-    table = result.predict(rows, **options)
-    # A spreadsheet would run a name that begins like a formula.
-    for names in table.columns.intersection(["target", "class"]):
-        table[names] = table[names].str.replace(r"^(?=[-=+@\t\r])(?!-[\d.]+$)", "'", regex=True)
-    table.to_csv(sys.stdout, index=False)
+    defused(result.predict(rows, **options)).to_csv(sys.stdout, index=False)
+    return 0
+
+
+def _export(run: str, out: str | None = None, **options: Any) -> int:
+    from hyperprior.jobs.public import load
+
+    result = load(run)
+    if not hasattr(result, "export"):
+        raise InputError(f"{run} was made by `{result.summary['job']}`, and has nothing to export. See its report.")
+    print(f"Exported to {result.export(out or Path(run, 'export'), **options)}")
     return 0
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from hyperprior.inference.names import METHODS, QUESTIONS
+from hyperprior.inference.names import FITTABLE, QUESTIONS
 from hyperprior.inference.record import record
 from hyperprior.models.errors import InputError
 
@@ -32,6 +32,7 @@ STUDIES = (
     "evidence-vs-cv",
     "validity-map",
 )
+FIGURE_FORMATS = ("svg", "pdf", "png")
 SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _SPEC = "gamma:SHAPE,RATE, loguniform:LOW,HIGH, uniformsd:LOW,HIGH, flat:CUTOFF, flat or fixed:VALUE"
 _PYTHON_ONLY = {
@@ -142,7 +143,7 @@ class Restarts:
 
 @record
 class OneMethod:
-    method: str = _option("evidence", "the approximation to fit", choices=METHODS)
+    method: str = _option("evidence", "the approximation to fit", choices=FITTABLE)
 
 
 @record

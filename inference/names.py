@@ -6,7 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 class Method(NamedTuple):
     title: str
-    # `fit` offers the main ones, and `check` reports them in full. It tries the repairs too, and shows them in brief.
+    # `fit` offers the main ones and the repairs. `check` reports the main ones in full, and the repairs in brief.
     role: Literal["main", "repair", "on request"]
 
 
@@ -20,6 +20,7 @@ APPROXIMATIONS = {
 }
 METHODS = tuple(name for name, method in APPROXIMATIONS.items() if method.role == "main")
 REPAIRS = tuple(name for name, method in APPROXIMATIONS.items() if method.role == "repair")
+FITTABLE = (*METHODS, *REPAIRS)
 ON_REQUEST = tuple(name for name, method in APPROXIMATIONS.items() if method.role == "on request")  # By an option each.
 CONTENDERS = tuple(name for name in APPROXIMATIONS if name not in METHODS)
 QUESTIONS = ("hyperparameters", "predictions", "error_bars", "extrapolation", "log_evidence")

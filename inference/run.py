@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from hyperprior.inference.effects.columns import Column, columns_of
 from hyperprior.inference.plain import Summary, plain
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.ensemble import Ensemble
@@ -28,6 +29,10 @@ class Run:
     @cached_property
     def summary(self) -> Summary:
         return plain(self.record)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return columns_of(self.record.model.used, self.record.model.categories)
 
     def noting(self, **findings: Any) -> "Run":
         """The same run, with these fields of its record changed."""

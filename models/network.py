@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,14 @@ class Network:
 
     def layers(self, w: Any) -> list[Any]:
         return self.layout.layers(w)
+
+    @cached_property
+    def weight_names(self) -> list[str]:
+        """Such as "x → h1.2" and "bias → y", where h1.2 is the second unit of the first hidden layer."""
+        ends = (*self.inputs, *self.outputs)
+        hidden = [[_unlike(f"h{i}.{j + 1}", ends) for j in range(width)] for i, width in enumerate(self.hidden, 1)]
+        bias, layers = _unlike("bias", self.inputs), [list(self.inputs), *hidden, list(self.outputs)]
+        return [f"{start} → {end}" for below, above in pairwise(layers) for start in (*below, bias) for end in above]
 
     @cached_property
     def group_names(self) -> tuple[str, ...]:

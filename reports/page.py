@@ -1,5 +1,6 @@
 """The report: one HTML file that works offline."""
 
+from dataclasses import replace
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,11 +10,30 @@ from hyperprior.inference.plain import Summary
 from hyperprior.inference.run import Run
 from hyperprior.reports import assumptions, criticism, ranking, wording
 from hyperprior.reports.advice import advice
-from hyperprior.reports.figures import causes, classes, evidence, models, precisions, predictions, search
-from hyperprior.reports.figures.style import COLOURS, house_style
+from hyperprior.reports.effects import MOST_INPUTS
+from hyperprior.reports.figures import causes, classes, effects, evidence, models, precisions, predictions, search
+from hyperprior.reports.figures.style import COLOURS, Picture, house_style
+from hyperprior.reports.paper.effects import Effects, report_tables
 
 
 def render(run: Run) -> str:
+    found, pictures = Effects.of(run), draw(run)
+    # Along a single input, the predictions are the effect.
+    with house_style([run.summary["model"]]):
+        pictures["effects"] = effects.curves(found) if found and 1 < len(run.columns) <= MOST_INPUTS else []
+    return fill("report.html", run.summary, pictures, effects=found and report_tables(found))
+
+
+def as_drawn(run: Run) -> Run:
+    """Without the contenders, which would crowd the figures."""
+    left_out = wording.contenders(run.summary)
+    return replace(
+        run, approximations={name: each for name, each in run.approximations.items() if name not in left_out}
+    )
+
+
+def draw(run: Run) -> dict[str, list[Picture]]:
+    run = as_drawn(run)
     left_out = left_out_residuals(run.draws, run.data) if run.draws else []
     with house_style([run.summary["model"]]):
         pictures = {
@@ -39,7 +59,7 @@ def render(run: Run) -> str:
                 "chains": diagnostics.chains(run),
                 "model_fit": diagnostics.model_fit(run, left_out),
             }
-    return _fill("report.html", run.summary, pictures)
+    return pictures
 
 
 def render_calibration(summary: Summary) -> str:
@@ -47,13 +67,13 @@ def render_calibration(summary: Summary) -> str:
 
     with house_style([summary["model"]]):
         pictures = [diagnostics.ranks(method, found) for method, found in summary["calibration"]["methods"].items()]
-    return _fill("calibration.html", summary, pictures)
+    return fill("calibration.html", summary, pictures)
 
 
-def render_comparison(summary: Summary) -> str:
+def render_comparison(summary: Summary, pictures: dict[str, list[Picture]] | None = None) -> str:
     with house_style(summary["models"]):
-        pictures = models.pictures(summary)
-    return _fill(
+        pictures = models.pictures(summary) if pictures is None else pictures
+    return fill(
         "comparison.html", summary, pictures, conclusions=ranking.conclusions(summary), ranking=ranking.table(summary)
     )
 
@@ -62,10 +82,10 @@ def render_study(summary: Summary) -> str:
     from hyperprior.reports.figures import studies
 
     with house_style():
-        return _fill("study.html", summary, [studies.figure(summary)])
+        return fill("study.html", summary, [studies.figure(summary)])
 
 
-def _fill(template: str, summary: Summary, pictures: Any, **more: Any) -> str:
+def fill(template: str, summary: Summary, pictures: Any, **more: Any) -> str:
     environment = Environment(
         loader=PackageLoader("hyperprior.reports"),
         autoescape=True,

@@ -15,6 +15,8 @@ from hyperprior.inference.plain import Summary
 from hyperprior.inference.workers import Progress
 from hyperprior.reports import assumptions, criticism, ranking, wording
 from hyperprior.reports.advice import advice
+from hyperprior.reports.effects import coefficient_table
+from hyperprior.reports.live import notebook_bar
 
 _STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
 
@@ -43,6 +45,10 @@ def progress_display(headline: str, wanted: bool | None) -> Iterator[Progress]:
     live = console.is_terminal and not console.is_jupyter
     if not (live or console.is_jupyter if wanted is None else wanted):
         yield lambda stage, fraction: None
+        return
+    if console.is_jupyter:
+        with notebook_bar(headline) as show:
+            yield show
         return
     if headline:
         console.print(Text(headline))
@@ -116,6 +122,8 @@ def _findings(summary: Summary) -> Group:
         sound = [question for question, verdict in found["verdicts"].items() if verdict == "agrees"]
         name = wording.method_name(method, summary["model"])
         parts.append(Text(f"{name} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
+    if "coefficients" in summary and summary["job"] != "validate":
+        parts.append(_plain_table(coefficient_table(summary)))
     parts.append(
         _verdicts(summary) if summary["job"] in ("check", "validate") else _plain_table(wording.value_table(summary))
     )

@@ -46,6 +46,8 @@ _UNITS = {"hyperparameters": " sd", "predictions": " nats", "extrapolation": " n
 _SUBJECTS = {
     "evidence": "MacKay's evidence approximation",
     "exact": "Wolpert's closed-form MAP",
+    "averaged": "MacKay's Gaussian, averaged over the precisions,",
+    "mixture": "The mixture of MacKay's restarts",
     "yours": "Your approximation",
 }
 MODE_NAMES = {
@@ -93,11 +95,15 @@ def limit(question: str, measure: Summary) -> str:
 
 
 def leading(summary: Summary) -> dict[str, Any]:
-    return {name: found for name, found in summary["approximations"].items() if name not in CONTENDERS}
+    methods = summary["approximations"].items()
+    if summary["job"] == "fit":  # A repair comes with the fit that it repairs.
+        return dict([*methods][:1])
+    return {name: found for name, found in methods if name not in CONTENDERS}
 
 
 def contenders(summary: Summary) -> dict[str, Any]:
-    return {name: found for name, found in summary["approximations"].items() if name in CONTENDERS}
+    methods = summary["approximations"].items()
+    return {name: found for name, found in methods if name in CONTENDERS and summary["job"] != "fit"}
 
 
 def title(summary: Summary) -> str:

@@ -17,6 +17,7 @@ LAYERS = (
     "models",
     "inference.posterior",
     "inference.approximations",
+    "inference.effects",
     "inference.sampling",
     "inference.diagnosis",
     "inference.model_check",

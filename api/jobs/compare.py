@@ -3,11 +3,12 @@
 import warnings
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -26,21 +27,26 @@ from hyperprior.models.data import Data
 from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.models.types import Floats
 from hyperprior.options import VARIED, Options, read_options
+from hyperprior.reports.paper.effects import averaged_slope_table
 from hyperprior.runs import storage
 from hyperprior.runs.checkpoints import Checkpoints
-from hyperprior.runs.prediction import predict
+from hyperprior.runs.export import Exportable
+from hyperprior.runs.prediction import NEGLIGIBLE, UNCERTIFIED, predict
 from hyperprior.runs.result import Result
 from hyperprior.runs.saved import SummaryOnly
 from hyperprior.tables.define import Definition, choose_columns, define
 from hyperprior.tables.targets import wants_classes
 from hyperprior.tables.training import load_table
 
+if TYPE_CHECKING:
+    from hyperprior.reports.figures.style import Picture
+
 MAX_MODELS = 64
 _UNSURE_WEIGHTS = "Some evidences are not certified, so the weights of the models in this average may be wrong."
 _MEASURED = 99  # More stages than any pipeline has.
 
 
-class Comparison(SummaryOnly):
+class Comparison(SummaryOnly, Exportable):
     """Several models of the same data, ranked. `results` holds each one's own run, in the order given."""
 
     def __init__(self, summary: Summary, results: list[Result]) -> None:
@@ -52,9 +58,56 @@ class Comparison(SummaryOnly):
     ) -> pd.DataFrame:
         """As `Result.predict`, averaged over the models by their probabilities."""
         shares = np.array([model["probability"] for model in self.summary["models"]])
-        if self.summary["checked"] and not all(model["log_evidence"]["certified"] for model in self.summary["models"]):
+        if self._unsure_weights:
             warnings.warn(_UNSURE_WEIGHTS, HyperpriorWarning, stacklevel=2)
         return predict([result._run for result in self.results], shares, X, method, level, function, **reading)
+
+    def effects(self, method: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        """As `Result.effects`, averaged over the models by probability. An input that a model lacks counts 0."""
+        table = self._averaged_effects(method, level)
+        self._warn()
+        return table
+
+    def _averaged_effects(self, method: str | None = None, level: float = 0.95) -> pd.DataFrame:
+        shares = np.array([model["probability"] for model in self.summary["models"]])
+        kept = np.flatnonzero(shares > NEGLIGIBLE)
+        return averaged_slope_table([self.results[i]._effects_by(method) for i in kept], shares[kept], level)
+
+    @property
+    def _unsure_weights(self) -> bool:
+        models = self.summary["models"]
+        return self.summary["checked"] and not all(model["log_evidence"]["certified"] for model in models)
+
+    @property
+    def _doubt(self) -> str | None:
+        unsure_draws = any(result._doubt for result in self.results)
+        return " ".join([_UNSURE_WEIGHTS] * self._unsure_weights + [UNCERTIFIED] * unsure_draws) or None
+
+    def _draw(self) -> "list[Picture]":
+        from hyperprior.reports.figures import models, style
+
+        with style.house_style(self.summary["models"]):
+            own = [picture for pictures in models.pictures(self.summary).values() for picture in pictures]
+        best = self.results[self.summary["best"]]._draw_effects()
+        return own + [replace(picture, title=f"Best model: {picture.title}") for picture in best]
+
+    def _tabulate(self) -> dict[str, pd.DataFrame]:
+        from hyperprior.reports.paper.tables import of_comparison
+
+        tables = of_comparison(self.summary)
+        with suppress(InputError):  # The models read a column in different ways.
+            tables["effects"] = self._averaged_effects().assign(**{"certified": False} if self._doubt else {})
+        return tables
+
+    def _texts(self) -> dict[str, str]:
+        from hyperprior.reports.paper.methods import of_comparison
+
+        return {"methods.md": of_comparison(self.summary)}
+
+    def _repr_html_(self) -> str:
+        from hyperprior.reports.notebook import of_comparison
+
+        return of_comparison(self.summary)
 
     def _write_numbers(self, folder: Path) -> None:
         for number, result in enumerate(self.results, start=1):

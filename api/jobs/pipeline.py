@@ -14,6 +14,7 @@ from hyperprior.inference.diagnosis.relevance import relevance
 from hyperprior.inference.diagnosis.scores import scores
 from hyperprior.inference.diagnosis.sensitivity import sensitivity
 from hyperprior.inference.diagnosis.verdicts import TOLERANCES, Judge
+from hyperprior.inference.effects.coefficients import coefficients
 from hyperprior.inference.journal import Journal
 from hyperprior.inference.model_check.check import check_model
 from hyperprior.inference.names import METHODS, ON_REQUEST, REPAIRS, method_module
@@ -113,6 +114,8 @@ class Pipeline:
         options = self.options
         asked = [name for name in ON_REQUEST if getattr(options, name)]
         names = [*METHODS, *REPAIRS * options.explain, *asked] if self.job == "check" else [options.method]
+        if options.method in REPAIRS:  # The record of the fit that it repairs has the precisions and the hints.
+            names.append("evidence")
         setting = Setting(self.problem, self.data, self.fits, options.curvature, run.draws, self.workers)
         fitted = {name: one for name in names if (one := method_module(name).fit(setting))}
         run = replace(
@@ -165,6 +168,8 @@ class Pipeline:
             run = run.noting(notes=(*(run.record.notes or ()), UNCERTIFIED))
         if run.methods and self.problem.network.groups == "ard":
             run = run.noting(relevance=relevance(self.problem, next(iter(run.methods.values())), run.ensemble))
+        if run.methods and not self.problem.network.hidden:
+            run = run.noting(coefficients=coefficients(self.data, run.columns, next(iter(run.methods.values()))))
         return run.noting(test=scores(run.methods, self.data, self.problem.likelihood) or None)
 
     def _searched(self, run: Run, found: Search) -> Run:

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from hyperprior import options as job_arguments
+from hyperprior.inference.names import REPAIRS, method_module
 from hyperprior.inference.plain import plain
 from hyperprior.inference.run import Run
 from hyperprior.inference.workers import Workers
@@ -66,7 +67,7 @@ def sample(X: Any, y: Any = None, **options: Any) -> Result:
 
 @takes(job_arguments.Fit)
 def fit(X: Any, y: Any = None, **options: Any) -> Result:
-    """Fit one approximation without MCMC, and so unchecked: `method` is "evidence" or "exact"."""
+    """Fit one approximation without MCMC, and so unchecked: `method` is "evidence", "exact", or a repair."""
     return _perform("fit", X, y, **options)
 
 
@@ -234,6 +235,8 @@ def _perform(
     definition = define(load_table(X, y, options, simulated=job == "calibrate"), options)
     if job != "fit":
         definition.problem.require_proper()
+    if options.method in REPAIRS and (why := method_module(options.method).obstacle(definition.problem)):
+        raise InputError(f"The method {options.method} does not apply: {why}. Use evidence.")
     description = plain(preamble(job, definition, options))
     _tell(definition.notes)
 

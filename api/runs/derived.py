@@ -13,12 +13,14 @@ from xarray.core import indexing
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.models.data import Data
 from hyperprior.models.normal import log_normal
+from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 SAMPLE = ("chain", "draw")
 _MOST_STORED = 8_000_000  # Values in one group of a file: 64 MB.
 _MOST_HELD = 200_000_000  # Values in one group in memory: 1.6 GB, which ArviZ copies.
 _FEWEST_DRAWS = 1000
+_DRAWS_AT_ONCE = 2000
 
 Groups = dict[str, dict[str, Any]]
 
@@ -40,6 +42,25 @@ def derived_groups(draws: Draws, data: Data, seed: int) -> Groups:
         "posterior_predictive": _pointwise("y", partial(_replicated, seed=seed), draws, data, len(data.y)),
         "log_prior": _log_prior(draws),
     }
+
+
+def readable(tree: xr.DataTree, problem: Problem, data: Data) -> xr.DataTree:
+    """With a name for every weight, and `noise_sd` in the user's units beside every β.
+
+    `weight` stays a number, as in the PyMC models: they would sample afresh a variable whose labels differ.
+    """
+    for name, group in tree.children.items():
+        if "weight" not in group.dims:
+            continue
+        found = group.to_dataset().assign_coords(weight_name=("weight", problem.network.weight_names))
+        if "beta" in found and name != "log_prior":
+            w, beta = found["w"].values, found["beta"].values
+            lines = w.reshape(-1, w.shape[-1]), beta.reshape(-1, beta.shape[-1])
+            parts = zip(*(np.array_split(each, 1 + len(each) // _DRAWS_AT_ONCE) for each in lines), strict=True)
+            levels = np.concatenate([problem.noise_level(*part) for part in parts]).reshape(beta.shape)
+            found["noise_sd"] = found["beta"].dims, data.y_scale.spread * levels
+        group.dataset = found
+    return tree
 
 
 def _storable(draws: Draws, data: Data) -> Groups:

@@ -20,7 +20,7 @@ from hyperprior.options import read_options
 from hyperprior.tables.encoding import Encoding
 from hyperprior.tables.table import Mask
 
-_NEGLIGIBLE = 1e-6
+NEGLIGIBLE = 1e-6
 _FAR = 3  # Widths of the training range, beyond its end.
 UNCERTIFIED = "The reference is not certified, so predictions from this run may be wrong."
 
@@ -30,16 +30,16 @@ def predict(
 ) -> pd.DataFrame:
     """The predictions of one run, or their average over several by `shares`. `reading` describes a file."""
     runs, shares = (
-        [run for run, share in zip(runs, shares, strict=True) if share > _NEGLIGIBLE],
-        shares[shares > _NEGLIGIBLE],
+        [run for run, share in zip(runs, shares, strict=True) if share > NEGLIGIBLE],
+        shares[shares > NEGLIGIBLE],
     )
-    methods, data = [_method(run, method) for run in runs], [run.data for run in runs]
+    methods, data = [choose_method(run, method) for run in runs], [run.data for run in runs]
     encodings = [Encoding.of_model(run.record.model) for run in runs]
     needed = list(dict.fromkeys(name for encoding in encodings for name in encoding.used))
     rows = replace(encodings[0], used=needed).read(X, read_options("predict", reading))
     blocks = [encoding.encode(rows) for encoding in encodings]
     weights = [encoding.weights(rows) for encoding in encodings]
-    notes = [note for each, block in zip(data, blocks, strict=True) for note in _far_outside(each, block)]
+    notes = [note for each, block in zip(data, blocks, strict=True) for note in far_outside(each, block)]
     notes += rows.notes
     if any(run.ensemble for run in runs):
         notes.append(UNCERTIFIED)
@@ -69,7 +69,7 @@ def _beyond(data: Data, x: Floats, widths: float) -> Mask:
     return (x < low - margin) | (x > high + margin)
 
 
-def _far_outside(data: Data, x: Floats) -> list[str]:
+def far_outside(data: Data, x: Floats) -> list[str]:
     far, notes = _beyond(data, x, _FAR), []
     for at in np.flatnonzero(far.any(0))[:5]:
         row, seen = far[:, at].argmax(), data.x[:, at]
@@ -80,7 +80,7 @@ def _far_outside(data: Data, x: Floats) -> list[str]:
     return notes
 
 
-def _method(run: Run, name: str | None) -> Approximation:
+def choose_method(run: Run, name: str | None) -> Approximation:
     methods, fitted = run.methods, run.record.approximations
     name = name or next(iter(methods or fitted))
     if name in methods:

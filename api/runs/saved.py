@@ -1,5 +1,6 @@
 """What every kind of result can do: show itself, and write its folder."""
 
+import re
 import sys
 from abc import ABC, abstractmethod
 from os import PathLike
@@ -11,6 +12,8 @@ from hyperprior.reports import terminal
 from hyperprior.runs import ownership, storage
 from hyperprior.runs.claims import Claim, claim
 from hyperprior.streams import printable
+
+_OTHER_FORMATS = re.compile(r"\.(pdf|e?ps|svg|png|jpe?g|tiff?|gif|docx?|odt|rtf|pptx?|xlsx?|tex|md|csv|json|nc|ipynb)")
 
 
 class Saved(ABC):
@@ -44,6 +47,11 @@ class Saved(ABC):
     def report(self, path: str | PathLike[str]) -> Path:
         """Write the HTML report to a file. Only an earlier report, or an empty file, is replaced."""
         path = Path(path)
+        if _OTHER_FORMATS.fullmatch(path.suffix.lower()):
+            raise InputError(
+                f"The report is HTML, so it cannot be written to {path.name}. Name a .html file, which a browser can "
+                "print, or use `export` for figures and tables."
+            )
         with storage.writing(path):
             free = not path.exists() or ownership.is_report(path) or (path.is_file() and not path.stat().st_size)
         if not free:

@@ -24,7 +24,7 @@ from hyperprior.models.likelihoods.spelling import as_likelihood
 from hyperprior.models.network import Network
 from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
-from hyperprior.runs.derived import SAMPLE, derived_groups, stored_groups
+from hyperprior.runs.derived import SAMPLE, derived_groups, readable, stored_groups
 from hyperprior.runs.prediction import UNCERTIFIED
 
 
@@ -86,7 +86,7 @@ def to_idata(run: Run) -> xr.DataTree:
     if run.draws:
         for name, variables in derived_groups(run.draws, run.data, run.record.seed).items():
             tree[name] = _labelled(variables, run)
-    return _flagged(tree, run)
+    return _flagged(readable(tree, run.problem, run.data), run)
 
 
 def _method_group(method: Approximation, problem: Problem) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 MOST_WEIGHTS = 1200  # Each component keeps a matrix of weights².
+TOO_LARGE = f"it takes at most {MOST_WEIGHTS:,} weights"
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +30,7 @@ class GaussianMixture:
         return np.exp(self.weights @ np.log(self.precisions))
 
     @cached_property
-    def _components(self) -> list[tuple[Gaussian, Floats]]:
+    def components(self) -> list[tuple[Gaussian, Floats]]:
         """Each one's Gaussian about its centre, and the step from there to its mean."""
         found, at = [], Expansion(self.problem, self.centres[0])
         for centre, h in zip(self.centres, self.precisions, strict=True):
@@ -40,7 +41,7 @@ class GaussianMixture:
 
     def predictive(self, x: Floats) -> Predictive:
         f, covariances = map(
-            np.array, zip(*(gaussian.outputs(x, step) for gaussian, step in self._components), strict=True)
+            np.array, zip(*(gaussian.outputs(x, step) for gaussian, step in self.components), strict=True)
         )
         return of_gaussians(
             self.problem.likelihood, f, covariances, self.precisions[:, self.problem.n_groups :], self.weights

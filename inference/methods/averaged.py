@@ -6,7 +6,7 @@ from scipy.special import ndtri, softmax
 
 from hyperprior.inference.approximations.curvature import Expansion
 from hyperprior.inference.approximations.evidence import EvidenceFit
-from hyperprior.inference.approximations.linearised import MOST_WEIGHTS, GaussianMixture
+from hyperprior.inference.approximations.linearised import MOST_WEIGHTS, TOO_LARGE, GaussianMixture
 from hyperprior.inference.records.method import Fitted, MethodRecord, Setting
 from hyperprior.models.problem import Problem
 
@@ -15,8 +15,14 @@ _POINTS = 32
 Record = MethodRecord
 
 
+def obstacle(problem: Problem) -> str | None:
+    if not len(problem.free):
+        return "every precision is fixed, so there is nothing to average over"
+    return TOO_LARGE if problem.network.n_weights > MOST_WEIGHTS else None
+
+
 def fit(setting: Setting) -> Fitted | None:
-    if not len(setting.problem.free) or setting.problem.network.n_weights > MOST_WEIGHTS:
+    if obstacle(setting.problem):
         return None
     return Fitted(averaged(setting.problem, setting.fits[0], setting.workers.rng("averaged")), Record())
 

@@ -4,9 +4,10 @@ import numpy as np
 from scipy.special import logsumexp, softmax
 
 from hyperprior.inference.approximations.evidence import different_optima
-from hyperprior.inference.approximations.linearised import MOST_WEIGHTS, GaussianMixture
+from hyperprior.inference.approximations.linearised import MOST_WEIGHTS, TOO_LARGE, GaussianMixture
 from hyperprior.inference.record import record
 from hyperprior.inference.records.method import ClaimedEvidence, Fitted, MethodRecord, Setting
+from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 
@@ -15,9 +16,15 @@ class Record(MethodRecord):
     weights: Floats
 
 
+def obstacle(problem: Problem) -> str | None:
+    if not problem.network.hidden:
+        return "a linear model has no restarts to mix"
+    return TOO_LARGE if problem.network.n_weights > MOST_WEIGHTS else None
+
+
 def fit(setting: Setting) -> Fitted | None:
     problem = setting.problem
-    if not problem.network.hidden or problem.network.n_weights > MOST_WEIGHTS:
+    if obstacle(problem):
         return None
     different = different_optima(problem, setting.fits)
     heights = np.array([fit.log_evidence for fit in different])
@@ -26,4 +33,4 @@ def fit(setting: Setting) -> Fitted | None:
     )
     mixture = GaussianMixture(problem, centres, h, softmax(heights))
     total = ClaimedEvidence(value=float(logsumexp(heights)) + setting.data.log_jacobian)
-    return Fitted(mixture, Record(weights=mixture.weights, log_evidence=total))
+    return Fitted(mixture, Record(weights=mixture.weights, log_evidence=total if problem.proper else None))

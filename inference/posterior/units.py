@@ -12,7 +12,7 @@ from hyperprior.models.likelihoods.base import Likelihood
 from hyperprior.models.types import Floats
 
 _NODES = 24
-_TAIL = 1e-3  # Student noise may have no mean once it is transformed back, so its moments leave out so much.
+TAIL = 1e-3  # Student noise may have no mean once it is transformed back, so its moments leave out so much.
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +42,7 @@ class InUserUnits:
         mixture, (nodes, shares) = self.predictive.as_mixture(), roots_hermitenorm(_NODES)
         values = np.array([mixture.component_quantile(p) for p in ndtr(nodes).clip(1e-16, 1 - 1e-16)])
         if self.likelihood.tail_degrees < np.inf:
-            values = values.clip(mixture.quantile(_TAIL), mixture.quantile(1 - _TAIL))
+            values = values.clip(mixture.quantile(TAIL), mixture.quantile(1 - TAIL))
         values = scale.to_user(values)
         mean = mixture.average(np.average(values, 0, shares))
         return mean, np.sqrt(mixture.average(np.average((values - mean) ** 2, 0, shares)))

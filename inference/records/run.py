@@ -10,6 +10,7 @@ from hyperprior.inference.diagnosis.relevance import Relevance
 from hyperprior.inference.diagnosis.scores import Scores
 from hyperprior.inference.diagnosis.sensitivity import Sensitivity
 from hyperprior.inference.diagnosis.verdicts import Measure
+from hyperprior.inference.effects.coefficients import Coefficient
 from hyperprior.inference.model_check.findings import ModelCheck
 from hyperprior.inference.names import APPROXIMATIONS, method_module
 from hyperprior.inference.plain import Summary
@@ -70,6 +71,7 @@ class RunRecord(Header):
     sensitivity: list[Sensitivity] | None = optional()
     test: dict[str, Scores] | None = optional()
     relevance: dict[str, Relevance] | None = optional()
+    coefficients: list[Coefficient] | None = optional()  # Of a linear model, by the method that `predict` uses.
     verdicts: dict[str, str] | None = optional()  # For `validate`, a copy of its one approximation's.
     measures: dict[str, Measure] | None = optional()
 

@@ -8,16 +8,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
+from hyperprior.inference.names import REPAIRS
 from hyperprior.reports.labels import relabel, stand_ins
 
 # From the Okabe-Ito palette, which colour-blind readers can tell apart. Line styles differ too.
 COLOURS = {"reference": "#0072B2", "evidence": "#D55E00", "exact": "#009E73", "yours": "#CC79A7"}
 LINES = {"reference": "-", "evidence": "--", "exact": ":", "yours": "-."}
+# A repair is drawn only where it is what was fitted.
+COLOURS |= dict.fromkeys(REPAIRS, "#882255")
+LINES |= dict.fromkeys(REPAIRS, "-")
 OTHER_COLOURS = [
     "#332288",
     "#C9A400",
@@ -41,14 +46,39 @@ _RC: Any = {
     "axes.titlesize": 10,
     "font.size": 10,
     "legend.frameon": False,
+    "pdf.fonttype": 42,  # Journals refuse the default, Type 3.
+    "svg.hashsalt": "hyperprior",  # With no date either, a figure is the same file every time.
 }
+_NO_STAMP: Any = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_SCREEN_DPI, _PRINT_DPI = 130, 300
 
 
 @dataclass(frozen=True)
 class Picture:
     title: str
-    png: str  # In base 64.
+    figure: Figure
     caption: str
+
+    @cached_property
+    def png(self) -> str:
+        """For a page, in base 64."""
+        return base64.b64encode(self.saved_as("png", _SCREEN_DPI)).decode()
+
+    def saved_as(self, format: str, dpi: int = _PRINT_DPI) -> bytes:
+        return _saved(self.figure, format, dpi)
+
+
+class _ShownFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook otherwise shows figures only once pyplot has been used."""
+        return _saved(self, "png", 100)
+
+
+def _saved(figure: Figure, format: str, dpi: int) -> bytes:
+    buffer = io.BytesIO()
+    with house_style():
+        figure.savefig(buffer, format=format, dpi=dpi, metadata=_NO_STAMP[format])
+    return buffer.getvalue()
 
 
 @contextmanager
@@ -66,7 +96,7 @@ def house_style(models: Sequence[Mapping[str, Any]] = ()) -> Iterator[None]:
 def panels(count: int, columns: int, height: float = 2.6) -> tuple[Figure, list[Any]]:
     columns = min(count, columns)
     rows = math.ceil(count / columns)
-    figure = Figure(figsize=(WIDTH, rows * height + 0.4), layout="constrained")
+    figure = _ShownFigure(figsize=(WIDTH, rows * height + 0.4), layout="constrained")
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 
 
@@ -81,7 +111,4 @@ def legend(figure: Figure) -> None:
 
 
 def picture(title: str, figure: Figure, caption: str) -> Picture:
-    caption += relabel(figure, _LABELS.get({}))
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format="png", dpi=130, metadata={"Software": None})
-    return Picture(title, base64.b64encode(buffer.getvalue()).decode(), caption)
+    return Picture(title, figure, caption + relabel(figure, _LABELS.get({})))

@@ -90,7 +90,7 @@ def test_a_notebook_shows_the_verdicts():
     cell = nbformat.v4.new_code_cell("import hyperprior as hp\nhp.check('sine', hidden=0)")
     nbclient.execute(nbformat.v4.new_notebook(cells=[cell]))
     assert "Extrapolation" in cell.outputs[-1].data["text/html"]
-    assert not [output for output in cell.outputs if output.output_type == "stream"]
+    assert [output.output_type for output in cell.outputs] == ["display_data", "execute_result"]  # One bar.
 
 
 def interpolable():

@@ -1,0 +1,1 @@
+"""What each input does to the prediction, in the user's units."""
