@@ -45,15 +45,16 @@ def derived_groups(draws: Draws, data: Data, seed: int) -> Groups:
 
 
 def readable(tree: xr.DataTree, problem: Problem, data: Data) -> xr.DataTree:
-    """With a name for every weight, and `noise_sd` in the user's units beside every β.
+    """With `named_w` beside every `w`, and `noise_sd` in the user's units beside every β.
 
-    `weight` stays a number, as in the PyMC models: they would sample afresh a variable whose labels differ.
+    `w` keeps its numbers, as in the PyMC models: they would sample afresh a variable whose labels differ.
     """
     for name, group in tree.children.items():
-        if "weight" not in group.dims:
+        if "w" not in group or name == "log_prior":
             continue
-        found = group.to_dataset().assign_coords(weight_name=("weight", problem.network.weight_names))
-        if "beta" in found and name != "log_prior":
+        found = group.to_dataset()
+        found["named_w"] = found["w"].rename(weight="connection").assign_coords(connection=problem.network.weight_names)
+        if "beta" in found:
             w, beta = found["w"].values, found["beta"].values
             lines = w.reshape(-1, w.shape[-1]), beta.reshape(-1, beta.shape[-1])
             parts = zip(*(np.array_split(each, 1 + len(each) // _DRAWS_AT_ONCE) for each in lines), strict=True)

@@ -23,7 +23,7 @@ class Column:
 
     @property
     def inputs(self) -> slice:
-        return slice(self.start, self.start + (self.codes.shape[1] if self.levels else 1))
+        return slice(self.start, self.start + (len(self.levels) if len(self.levels) > 2 else 1))
 
     @property
     def terms(self) -> list[str]:

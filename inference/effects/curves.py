@@ -36,7 +36,8 @@ class Curve:
 
 def partial_dependence(problem: Problem, data: Data, columns: Sequence[Column], method: Approximation) -> list[Curve]:
     functions = draw_functions(problem, data, method, _DRAWS, np.random.default_rng(0), balanced=True)
-    rows = np.clip(_WORK / (len(columns) * _POINTS * _DRAWS * problem.network.n_weights), _FEWEST_ROWS, _MOST_ROWS)
+    points = sum(len(column.levels) or _POINTS for column in columns)
+    rows = np.clip(_WORK / (points * _DRAWS * problem.network.n_weights), _FEWEST_ROWS, _MOST_ROWS)
     # Then the mean of the predictions is the prediction at the mean.
     flat = len(columns) == 1 or (not problem.network.hidden and is_additive(data))
     guide = draw_functions(problem, data, method, 8, np.random.default_rng(0), balanced=True)
@@ -54,7 +55,8 @@ def partial_dependence(problem: Problem, data: Data, columns: Sequence[Column], 
 def _grid(column: Column, x: Floats, points: int) -> tuple[Floats, Floats, Floats]:
     """Values of the column, the inputs that stand for each, and the share of the rows that are nearest to each."""
     if column.levels:
-        shares = np.array([(x[:, column.inputs] == code).all(1).mean() for code in column.codes])
+        shares = x[:, column.inputs].mean(0)
+        shares = np.r_[1 - shares, shares] if len(column.levels) == 2 else shares
         return np.arange(len(shares), dtype=float), column.codes, shares
     seen = x[:, column.start]
     values = np.unique(seen)

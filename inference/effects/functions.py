@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, roots_hermitenorm, stdtrit
 
 from hyperprior.inference.approximations.linearised import GaussianMixture
@@ -51,7 +52,10 @@ class FunctionDraws:
             return self.f(x)
         outputs = self.outputs(self.data.x_scale.to_model(x))
         f, noise = likelihood.mean(outputs), likelihood.noise_scale(outputs, self.beta[:, None])
-        return sum(share * scale.to_user(f + node * noise) for node, share in zip(*self._noise_rule, strict=True))
+        total = np.zeros_like(f)
+        for node, share in zip(*self._noise_rule, strict=True):
+            total += share * scale.to_user(f + node * noise)
+        return total
 
     @cached_property
     def _noise_rule(self) -> tuple[Floats, Floats]:
@@ -102,7 +106,7 @@ def _balanced(rng: np.random.Generator, count: int, size: int) -> Floats:
     return np.vstack([half, -half, np.zeros((count % 2, size))])
 
 
-def _linearised(network: Network, centres: Floats, which: Floats, steps: Floats, x: Floats) -> Floats:
+def _linearised(network: Network, centres: Floats, which: NDArray[np.intp], steps: Floats, x: Floats) -> Floats:
     """f(x; w) + Jᵀ step for each step, where w is `centres[which]`."""
     values = np.empty((len(steps), len(x), len(network.outputs)))
     for index in np.unique(which):

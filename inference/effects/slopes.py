@@ -36,11 +36,16 @@ def average_slopes(problem: Problem, data: Data, columns: Sequence[Column], meth
             first, *later = (_mean(functions, column.set_to(x, code)) for code in column.codes)
             slopes += [each - first for each in later]
             continue
-        step = (_STEP if network.activation.smooth else _KINKED_STEP) * (data.x[:, column.start].std() or 1.0)
+        seen = data.x[:, column.start]
+        if len(ends := np.unique(seen)) == 2:  # Such as true and false: nothing lies near either.
+            first, last = (_mean(functions, column.set_to(x, end)) for end in ends)
+            slopes.append((last - first) / np.ptp(ends))
+            continue
+        step = (_STEP if network.activation.smooth else _KINKED_STEP) * (seen.std() or 1.0)
         below, above = (_mean(functions, column.set_to(x, x[:, column.inputs] + by)) for by in (-step, step))
         slopes.append((above - below) / (2 * step))
     return Spread.of_draws(np.stack(slopes, axis=1), functions.gaussian)
 
 
 def _mean(functions: FunctionDraws, x: Floats) -> Floats:
-    return sum(functions.expected(x[at : at + _BLOCK]).sum(1) for at in range(0, len(x), _BLOCK)) / np.float64(len(x))
+    return np.sum([functions.expected(x[at : at + _BLOCK]).sum(1) for at in range(0, len(x), _BLOCK)], 0) / len(x)

@@ -79,8 +79,8 @@ def _page(run: Run, title: str, shown: Sequence[Curve], outcome: Outcome) -> Pic
 
 def _intervals(ax: Any, run: Run, statistics: Floats, upright: bool) -> None:
     places, (mean, _, lower, upper) = np.arange(len(statistics)), statistics.T
-    (ax.vlines if upright else ax.hlines)(places, lower, upper, color=_colour(run), lw=2, alpha=0.5)
-    ax.plot(*((places, mean) if upright else (mean, places)), "o", color=_colour(run))
+    (ax.vlines if upright else ax.hlines)(places, lower, upper, color=_colour(run), lw=9, alpha=0.25)
+    ax.plot(*((places, mean) if upright else (mean, places)), "o", color=_colour(run), ms=3.5)
 
 
 def _name_levels(ax: Any, levels: Sequence[str]) -> str:

@@ -92,7 +92,7 @@ def _latex_letter(letter: str) -> str:
         return " "
     if letter.isascii():
         return letter
-    base, *marks = unicodedata.normalize("NFD", letter)
+    base, *marks = list(unicodedata.normalize("NFD", letter))
     if base.isascii() and base.isalpha() and len(marks) == 1 and marks[0] in _ACCENTS:
         return rf"\{_ACCENTS[marks[0]]}{{{base}}}"
     # pdfLaTeX stops at a letter that it has no font for. XeLaTeX and LuaLaTeX, which define \Umathchar, take any.

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
@@ -116,8 +117,9 @@ def test_idata_names_the_weights_and_has_the_noise_in_the_users_units(checked):
     posterior, summary = checked.idata.posterior, checked.summary
     assert posterior["noise_sd"].mean() == pytest.approx(summary["reference"]["noise_sd"]["y"]["mean"])
     assert checked.idata.evidence["noise_sd"].item() == summary["approximations"]["evidence"]["noise_sd"]["y"]
-    names = posterior["weight_name"].values[[0, 8, 23, 24]].tolist()
-    assert names == ["x → h1.1", "bias → h1.1", "h1.8 → y", "bias → y"]
+    named = posterior["named_w"].sel(connection=["x → h1.1", "bias → h1.1", "h1.8 → y", "bias → y"])
+    np.testing.assert_array_equal(named, posterior["w"].sel(weight=[0, 8, 23, 24]))
+    assert "named_w[bias → y]" in az.summary(checked.idata, kind="stats").index
 
 
 def test_all_that_leaves_an_uncertified_run_says_so():

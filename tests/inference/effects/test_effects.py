@@ -95,10 +95,12 @@ def test_effects_and_curves_are_differences_and_means_of_predictions(fitted):
     step = x["a"].std(ddof=0) / 10
     moved = [x.assign(a=x["a"] + step), x.assign(a=x["a"] - step), x.assign(kind="r"), x.assign(kind="p")]
     above, below, last, first = (means(result, rows).mean(0) for rows in moved)
+    on, off = (means(result, x.assign(on=value)).mean(0) for value in (True, False))
     curves = result.tables["effect_curves"]
     for found, expected in (
         (result.effects().query("input == 'a'"), (above - below) / (2 * step)),
         (result.effects().query("input == 'kind=r'"), last - first),
+        (result.effects().query("input == 'on'"), on - off),
         (curves.query("level == 'r'"), last),
     ):
         # MacKay's moderation of probabilities is itself an approximation.
