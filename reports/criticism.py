@@ -6,6 +6,7 @@ from hyperprior.inference.plain import Summary
 
 KIND_NAMES = {
     "spread": "Uneven noise",
+    "scale": "Wrong noise level",
     "tails": "Heavy tails",
     "outliers": "Outliers",
     "skew": "Skewed noise",

@@ -14,16 +14,17 @@ from hyperprior.models.data import Data
 from hyperprior.models.types import Floats
 
 LEVEL = 0.04  # At most this share of right models fail, by Bonferroni's bound over all tests and targets.
-TESTS = 7  # For each target: structure, dependence, spread, tails, outliers, skew and range.
+TESTS = 7  # For each target: structure, dependence, spread, tails, outliers, skew and range. A fixed β adds one.
 _MANY_HARD = 0.2
 _FEWEST_ROWS = 5
+_NO_NOISE = 0.3  # Errors that are all so small are those of exact data, with β at its bound.
 
 
 def check_model(draws: Draws, data: Data) -> ModelCheck:
     every, likelihood = left_out_residuals(draws, data), draws.problem.likelihood
     family = str(likelihood).partition(":")[0]
     model = InUse(draws.problem.network.hidden, family, likelihood.tail_degrees, data.y_scale.transform)
-    tests = classes.TESTS if data.classes else TESTS * len(every)
+    tests = classes.TESTS if data.classes else (TESTS + draws.problem.beta.fixed) * len(every)
     if data.classes:
         found = [(every[0], fault) for fault in classes.class_faults(every, LEVEL / tests)]
     else:
@@ -51,6 +52,10 @@ def check_model(draws: Draws, data: Data) -> ModelCheck:
 def _faults(residuals: Residuals, draws: Draws, data: Data, level: float) -> list[Fault]:
     if discrete := support.few_values(residuals):  # Its residuals would fail most other tests too.
         return [discrete]
+    if draws.problem.beta.fixed and (wrong := _significant([noise.scale(residuals)], level)):
+        return [wrong["scale"]]
+    if np.abs(residuals.z).max() < _NO_NOISE:
+        return []
     beyond = support.beyond_range(residuals, draws, data)
     if draws.problem.likelihood.tail_degrees < np.inf:  # Wild rows neither pull its fit nor widen its noise.
         residuals = residuals.on_rows(noise.outlier_p(residuals.z) >= level)

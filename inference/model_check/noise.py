@@ -1,4 +1,4 @@
-"""Tests of the noise: whether it has one spread, light tails and no skew."""
+"""Tests of the noise: whether it has one spread of the right size, light tails and no skew."""
 
 import numpy as np
 import scipy  # Its slow `stats` loads on first use, which `fit` and `predict` never make.
@@ -54,6 +54,17 @@ def binned_sds(axis: Axis, z: Floats) -> Floats:
     """√(π/2) mean |z| in each bin, which one outlier moves less than it would the sd."""
     bins = axis.bins(BINS)
     return np.maximum(np.sqrt(np.pi / 2) * np.bincount(bins, np.abs(z)) / np.bincount(bins), 1e-12)
+
+
+def scale(residuals: Residuals) -> Fault | None:
+    """Σ z² ~ χ²(m). Its size must show in the bulk too, or the tails are to blame."""
+    z, bulk = residuals.z, _bulk_sd(residuals.z)
+    rms = max(float(np.sqrt(z @ z / len(z))), 1e-12)
+    if max(min(rms, bulk), 1 / max(rms, bulk)) < LEAST_SPREAD_RATIO:
+        return None
+    sentence = f"The errors in {residuals.target} are {rms:.2g} times as large as the fixed β says."
+    above = float(chdtrc(len(z), z @ z))
+    return Fault("scale", sentence, max(rms, 1 / rms), 2 * min(above, 1 - above))
 
 
 def tails(residuals: Residuals) -> Fault | None:

@@ -25,6 +25,8 @@ def remedy(fault: Fault, y: Floats, model: InUse) -> str:
     match fault.kind:
         case "few_values":
             return "Fit it as classes, in a run of its own, with --likelihood categorical."
+        case "scale":
+            return "Let the data set the noise: leave out --beta."
         case "structure":
             return f"Give the net more units, with {_wider(model)}."
         case "calibration":

@@ -76,8 +76,12 @@ def _quantiles(ax: Any, finding: Finding, residuals: Residuals, run: Run) -> str
     ax.axline((0, 0), slope=1, color=_EXPECTED, lw=1.5, label="What the model expects")
     ax.plot(expected[rows], z[rows], ".", color="k", ms=5, label="Rows, from the lowest error to the highest")
     ax.set(xlabel="expected error at that rank", ylabel=_ERROR)
-    shape = "A bow means skew" if finding.kind == "skew" else "Ends that swing away from it are heavy tails"
-    return f"If the model had the shape of the noise right, the rows would follow the line. {shape}."
+    shape = {
+        "skew": "A bow means skew",
+        "tails": "Ends that swing away from it are heavy tails",
+        "scale": "Another slope means another level of noise",
+    }[finding.kind]
+    return f"If the model had the noise right, the rows would follow the line. {shape}."
 
 
 def _outliers(ax: Any, finding: Finding, residuals: Residuals, run: Run) -> str:
@@ -125,6 +129,7 @@ _DRAW: dict[str, Callable[[Any, Finding, Residuals, Run], str]] = {
     "structure": _structure,
     "tails": _quantiles,
     "skew": _quantiles,
+    "scale": _quantiles,
     "outliers": _outliers,
     "dependence": _dependence,
     "range": _values,

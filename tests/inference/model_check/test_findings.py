@@ -7,6 +7,7 @@ from hypothesis.extra.numpy import arrays
 from scipy import stats
 from scipy.signal import lfilter
 
+import hyperprior as hp
 from hyperprior.inference.model_check import mean, noise
 from hyperprior.inference.model_check.check import LEVEL, TESTS, check_model, distinct_faults
 from hyperprior.inference.model_check.findings import Fault
@@ -109,3 +110,15 @@ def test_a_remedy_is_neither_in_use_nor_impossible(kind, rising, likelihood, tra
     spellings = [likelihood[0], f"student:{likelihood[1]:g}"]
     assert not offered & {("--hidden", "8"), ("--transform", transform), *(("--likelihood", s) for s in spellings)}
     assert least > 0 or ("--transform", "log") not in offered
+
+
+@pytest.mark.parametrize("factor", [3, 1 / 3])
+def test_a_fixed_noise_level_that_is_wrong_is_named(factor):
+    (found,) = check_model(*exact_linear_draws(X, LINE + factor * NOISE / 2)).findings
+    assert found.kind == "scale" and found.size == pytest.approx(3, rel=0.1)
+
+
+def test_exact_data_have_no_noise_to_find_fault_with():
+    for y, units in ((LINE, True), (np.ones(ROWS), False)):
+        options = {"hidden": 0, "draws": 300, "restarts": 1, "standardize": units}
+        assert hp.sample(X[::15], y[::15], **options).summary["model_check"]["passed"]
