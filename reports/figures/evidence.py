@@ -26,6 +26,9 @@ def modes(run: Run) -> list[Picture]:
     outcome = outcomes(run)[0]
     alone = problem.x.shape[1] == 1
     x = np.linspace(problem.x.min(0), problem.x.max(0), 150) if alone else problem.x[:1000]
+    against, label = outcome.observed[: len(x)], f"observed {outcome.name}"
+    if data.classes:  # Against 0 and 1, every mode would look alike.
+        against, label = run.draws.thinned(100).f(x).mean((0, 1))[:, outcome.column], f"the reference's {outcome.name}"
     for ax, k, colour in zip(axes, shown, OTHER_COLOURS, strict=False):
         w = run.draws.w[labels == k]
         outputs = problem.network.predict(w[:: 1 + len(w) // 500], x)
@@ -37,9 +40,9 @@ def modes(run: Run) -> list[Picture]:
             ax.plot(data.x[:, 0], outcome.observed, ".", color="k", ms=4)
             ax.set(xlabel=data.inputs[0], ylabel=outcome.name)
         else:
-            ax.plot(outcome.observed[: len(x)], f.mean(0), ".", color=colour, ms=4)
-            ax.axline((outcome.observed[0],) * 2, slope=1, color="k", lw=0.8)
-            ax.set(xlabel=f"observed {outcome.name}", ylabel="fitted")
+            ax.plot(against, f.mean(0), ".", color=colour, ms=4)
+            ax.axline((against[0],) * 2, slope=1, color="k", lw=0.8)
+            ax.set(xlabel=label, ylabel="fitted")
         ax.set_title(f"Mode {k + 1}: mass {with_error(**found[k]['mass'])}")
     caption = (
         "Each panel is the mean fit of the draws in one mode, with a 95% band if there is one input. The reference "
