@@ -22,9 +22,10 @@ def default_hyperpriors(x: Floats, y: Floats, likelihood: Likelihood) -> tuple[H
     # A bias may have to cancel an input's offset too.
     largest = _decade(y_size.max(initial=0) + (x_size.clip(min=0) - x_sd).max(initial=0))
     smallest = _decade(y_sd.min(initial=0) - x_size.max(initial=0))
-    alpha = LogUniform(_ten_to(-3 - 2 * largest), _ten_to(6 - 2 * smallest))
-    if not likelihood.has_noise:
-        return alpha, NO_BETA
+    most_alpha = _ten_to(6 - 2 * smallest)
+    if not likelihood.has_noise:  # Separable classes take all the room there is, and weights of 10 give logits enough.
+        return LogUniform(_ten_to(-2 - 2 * largest), most_alpha), NO_BETA
+    alpha = LogUniform(_ten_to(-3 - 2 * largest), most_alpha)
     return alpha, UniformSD(_ten_to(_decade(y_sd.min()) - 5), _ten_to(_decade(y_size.max()) + 1))
 
 

@@ -11,7 +11,7 @@ from hyperprior.models.kernels.specification import GAUSSIAN, Specification
 from hyperprior.models.kernels.target import Target, make_target, restore
 from hyperprior.models.layout import Layout
 from hyperprior.models.linear import Diagonalised
-from hyperprior.models.types import Floats
+from hyperprior.models.types import Floats, Ints
 
 _OVERHEAD = 20_000.0
 _WORK_AN_OUTPUT = 30  # For a row's exponential, or its divisions.
@@ -23,21 +23,21 @@ class Density:
 
     specification: Specification
     priors: list[Hyperprior]
-    flips: bool
+    layout: Layout  # Of the sampled weights.
+    order: Ints  # The net's weights as the kernels hold them: the sampled ones first.
 
     @property
     def collapsed(self) -> bool:
-        """Whether the output layer is integrated out."""
+        """Whether all of the output layer is integrated out."""
         return self.specification.family == GAUSSIAN
 
     @cached_property
-    def layout(self) -> Layout:
-        *below, outputs = self.specification.sizes.tolist()
-        return Layout((*below, 0 if self.collapsed else outputs), self.flips)
+    def sampled(self) -> Ints:
+        """Which of the net's weights a position holds."""
+        return self.order[: self.layout.n_weights]
 
     @cached_property
     def n_sampled(self) -> int:
-        """How many of the weights, from the first, a position holds."""
         return self.layout.n_weights
 
     @property
@@ -57,7 +57,7 @@ class Density:
         if self.diagonalised is not None:
             return _OVERHEAD + 100 * self.diagonalised.spectrum.size
         spec = self.specification
-        output_layer = (spec.sizes[-2] + 1) ** 2 if self.collapsed else _WORK_AN_OUTPUT * spec.sizes[-1]
+        output_layer = (spec.sizes[-2] + 1) ** 2 * bool(self.n_integrated) + _WORK_AN_OUTPUT * self.layout.sizes[-1]
         return _OVERHEAD + len(spec.y) * float(len(spec.group) + output_layer)
 
     def target(self, stiffness: Floats) -> Target:
@@ -72,7 +72,7 @@ class Density:
 
     def position(self, w: Floats, h: Floats, stiffness: Floats, rng: np.random.Generator | None = None) -> Floats:
         """The coordinates in which `target(stiffness)` holds w and h. `rng` fills those that a fixed h leaves idle."""
-        z = w[: self.n_sampled] * self.units(h, stiffness)
+        z = w[self.sampled] * self.units(h, stiffness)
         u = [
             rng.normal() if rng and prior.fixed else unconstrain(prior.line, float(value))
             for prior, value in zip(self.priors, h, strict=True)
@@ -93,4 +93,4 @@ class Density:
         shape = len(positions), self.n_integrated
         normals = rng.normal(size=shape) if rng else np.zeros(shape)
         w, h = restore(self.target(stiffness), positions, normals)
-        return w if self.diagonalised is None else self.diagonalised.weights(h, normals), h
+        return self.diagonalised.weights(h, normals) if self.diagonalised else w.take(np.argsort(self.order), 1), h

@@ -16,7 +16,7 @@ from hyperprior.models.types import Floats
 class Layout:
     """A position begins with layers of weights between units of these `sizes`, as a `Network`'s weights do.
 
-    The last size is 0 if the output layer is not sampled.
+    The last size counts only the outputs whose weights are sampled.
     """
 
     sizes: tuple[int, ...]

@@ -181,9 +181,13 @@ class Problem:
         network, likelihood = self.network, self.likelihood
         weights = np.ones(len(self.y)) if self.row_weights is None else self.row_weights
         x, y, weights = (np.array(values, float, order="C") for values in (self.x, self.y, weights))
+        integrated, means = np.zeros(network.n_weights, bool), self.y.shape[1] * likelihood.gaussian
+        network.layers(integrated)[-1][:, :means] = True
+        order = np.argsort(integrated, kind="stable")
+        layout = replace(network.layout, sizes=(*network.layout.sizes[:-1], len(network.outputs) - means))
         specification = Specification(
             network.sizes,
-            network.group,
+            network.group[order],
             x,
             y,
             weights,
@@ -192,4 +196,4 @@ class Problem:
             likelihood.family,
             likelihood.tail_degrees,
         )
-        return Density(specification, self.priors, network.activation.odd)
+        return Density(specification, self.priors, layout, order)

@@ -14,6 +14,7 @@ from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 _SHORT_DRAWS = 1200
+_FIRM = 30.0  # Nats that doubling the weights must cost, for the data to hold them fully.
 _RADIAL_WEIGHT = 0.1  # By trial: the ESS is flat from 0.02 to 0.5, and collapses at 0 if noise is tiny.
 
 
@@ -41,15 +42,20 @@ def choose_stiffness(problem: Problem, fit: EvidenceFit) -> Floats:
     Changing log α at a fixed position rescales those weights. The data resist with curvature Q = wᵀHw, where H
     is their curvature with any other weights free; λ grows with Q, and with the share γ/N that they determine.
     """
-    gaussian, sampled = fit.gaussian, problem.density.n_sampled
-    if not sampled:
+    gaussian, sampled = fit.gaussian, problem.density.sampled
+    if not len(sampled):
         return np.zeros(problem.n_groups)
     counts = problem.counts[: problem.n_groups]
-    parts = gaussian.w[:sampled, None] * problem.network.membership[:sampled]
-    factor = np.linalg.qr(gaussian.root[:, :sampled], mode="r")
+    parts = gaussian.w[sampled, None] * problem.network.membership[sampled]
+    factor = np.linalg.qr(gaussian.root[:, sampled], mode="r")
     radial = (linalg.solve_triangular(factor, parts, trans="T") ** 2).sum(0) - gaussian.alpha * (parts**2).sum(0)
     determined = fit.gamma / np.maximum(counts - fit.gamma, 1e-3)
-    return gaussian.alpha * (determined + _RADIAL_WEIGHT * np.maximum(radial, 0) / counts)
+    stiffness = gaussian.alpha * (determined + _RADIAL_WEIGHT * np.maximum(radial, 0) / counts)
+    if problem.likelihood.has_noise:
+        return stiffness
+    # Classes that can be separated resist only a shrinking of the weights, so α goes far below the fit's.
+    at_fit, grown = problem.log_likelihood(np.outer([1, 2], gaussian.w), np.empty((2, 0))).sum(1)
+    return stiffness * np.clip((at_fit - grown) / _FIRM, 0, 1) ** 2
 
 
 def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.random.Generator) -> Floats:

@@ -19,7 +19,7 @@ def laplace_component(problem: Problem, fit: EvidenceFit, stiffness: Floats) -> 
     """An evidence fit's Gaussian in the samplers' coordinates, with variance 2/count on each log precision."""
     gaussian, sampled = fit.gaussian, problem.density.n_sampled
     mean = problem.density.position(gaussian.w, problem.inside_bounds(gaussian.h), stiffness)
-    root = gaussian.root[:, :sampled] * problem.density.units(gaussian.h, stiffness)
+    root = gaussian.root[:, problem.density.sampled] * problem.density.units(gaussian.h, stiffness)
     covariance = np.diag(np.concatenate([np.zeros(sampled), 2 / np.maximum(fit.counts, 1)]))
     covariance[:sampled, :sampled] = root.T @ root
     return mean, covariance

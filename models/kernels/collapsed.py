@@ -24,9 +24,9 @@ def _weigh_rows(s: Workspace, lines: Floats, undo: bool) -> None:
 
 
 @kernel
-def _solve_output_layer(s: Workspace, target: int) -> float:
+def solve_output_layer(s: Workspace, target: int) -> float:
     """One target's μ and V, and the terms of the log likelihood and its gradient that need no residual."""
-    size, targets, first = s.net.sizes[-2] + 1, s.net.sizes[-1], s.net.first_weight[-2]
+    size, targets, first = s.net.sizes[-2] + 1, len(s.y), s.first_integrated
     beta_at = len(s.h) - targets + target
     beta = s.h[beta_at]
     precision, root = s.square[:size], s.roots[target * size : (target + 1) * size]
@@ -80,7 +80,7 @@ def collapsed_likelihood(s: Workspace, with_gradient: bool) -> float:
     fill(s.d_log_h, 0.0)
     value = 0.0
     for target in range(targets):
-        value += _solve_output_layer(s, target)
+        value += solve_output_layer(s, target)
 
     # χ² comes from the residuals themselves: yᵀy − μᵀΦy would cancel when the noise is small.
     stacked, residuals = net.units[net.first_unit[-2] :], net.units[net.first_unit[-1] :]
@@ -107,10 +107,10 @@ def collapsed_likelihood(s: Workspace, with_gradient: bool) -> float:
 @kernel
 def add_output_noise(s: Workspace, normals: Floats) -> None:
     """Turn the means μ that `collapsed_likelihood` left in `w` into an exact draw, μ + Vᵀ normals."""
-    size, targets = s.net.sizes[-2] + 1, s.net.sizes[-1]
+    size, targets = s.net.sizes[-2] + 1, len(s.y)
     for target in range(targets):
         fill(s.lines[0], 0.0)
         for i in range(target * size, (target + 1) * size):
             add_multiple(s.lines[0], normals[i], s.roots[i])
         for i in range(size):
-            s.w[s.net.first_weight[-2] + i * targets + target] += s.lines[0, i]
+            s.w[s.first_integrated + i * targets + target] += s.lines[0, i]

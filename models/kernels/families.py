@@ -4,26 +4,14 @@ Each family reads the net's outputs, leaves its derivatives with respect to them
 """
 
 import math
-from typing import Any
 
 from hyperprior.models.kernels.jit import kernel
 from hyperprior.models.kernels.linalg import fill
-from hyperprior.models.kernels.net import backward, forward, pade_tanh
-from hyperprior.models.kernels.precision import LOG_2PI
+from hyperprior.models.kernels.net import backward, exponential, forward
 from hyperprior.models.kernels.simd import LANES, clip, load, store, total, zero
-from hyperprior.models.kernels.specification import STUDENT, VARYING
+from hyperprior.models.kernels.specification import STUDENT
 from hyperprior.models.kernels.workspace import SCRATCH, WEIGHT, Workspace
 from hyperprior.models.types import Floats
-
-
-@kernel
-def _exp(x: Any) -> Any:
-    """(q + p)/(q − p) for tanh(x/2048) = p/q, then ten squarings. The library's does not vectorise."""
-    p, q = pade_tanh(clip(x, -700.0, 700.0) * (1 / 2048))
-    value = (q + p) / (q - p)
-    for _ in range(10):
-        value = value * value
-    return value
 
 
 @kernel
@@ -59,23 +47,6 @@ def _student(s: Workspace, f: Floats, slopes: Floats) -> float:
 
 
 @kernel
-def _varying(s: Workspace, f: Floats, slopes: Floats) -> float:
-    """Σ ½ log(cβ/2π) − g − ½ cβ e^(−2g) r², where g is the target's second output."""
-    rows, targets, value = s.net.rows, len(s.y), 0.0
-    for target in range(targets):
-        at, pull, levels = len(s.h) - targets + target, zero(), zero()
-        for c in range(0, f.shape[1], LANES):
-            residual, level = load(s.y, target, c) - load(f, target, c), load(f, targets + target, c)
-            slope = s.h[at] * load(s.by_row, WEIGHT, c) * _exp(-2.0 * level) * residual
-            store(slopes, target, c, slope)
-            store(slopes, targets + target, c, slope * residual - 1.0)
-            pull, levels = pull + slope * residual, levels + level
-        s.d_log_h[at] = 0.5 * (rows - total(pull))
-        value += 0.5 * (rows * (math.log(s.h[at]) - LOG_2PI) + s.log_weights - total(pull)) - total(levels)
-    return value
-
-
-@kernel
 def _categorical(s: Workspace, f: Floats, slopes: Floats) -> float:
     """Σ f[y] − log Σ e^f. A lone output has beside it a logit of 0."""
     lone, logits = len(f) == 1, zero()
@@ -83,10 +54,10 @@ def _categorical(s: Workspace, f: Floats, slopes: Floats) -> float:
         highest = zero() if lone else load(f, 0, c)
         for k in range(len(f)):
             highest = highest + clip(load(f, k, c) - highest, 0.0, math.inf)
-        normaliser = _exp(0.0 - highest) if lone else zero()
+        normaliser = exponential(0.0 - highest) if lone else zero()
         logits = logits - highest
         for k in range(len(f)):
-            odds = _exp(load(f, k, c) - highest)
+            odds = exponential(load(f, k, c) - highest)
             store(slopes, k, c, odds)
             normaliser, logits = normaliser + odds, logits + load(s.y, k, c) * load(f, k, c)
         store(s.by_row, SCRATCH, c, normaliser)
@@ -102,12 +73,7 @@ def whole_likelihood(s: Workspace, with_gradient: bool) -> float:
     forward(net, s.w, layers)
     fill(s.d_log_h, 0.0)
     f, slopes = net.units[net.first_unit[-1] :], net.slopes[net.first_unit[-1] :]
-    if s.family == STUDENT:
-        value = _student(s, f, slopes)
-    elif s.family == VARYING:
-        value = _varying(s, f, slopes)
-    else:
-        value = _categorical(s, f, slopes)
+    value = _student(s, f, slopes) if s.family == STUDENT else _categorical(s, f, slopes)
     if with_gradient:
         backward(net, s.w, layers, s.d_w)
     return value

@@ -46,7 +46,7 @@ def make_net(sizes: Ints, x: Floats, activation: int) -> Net:
 
 
 @kernel
-def pade_tanh(x: Any) -> tuple[Any, Any]:
+def _pade_tanh(x: Any) -> tuple[Any, Any]:
     """The p and q of the [7/6] Padé approximant tanh x ≈ p/q."""
     square = x * x
     return (
@@ -61,10 +61,20 @@ def _tanh(x: Any) -> Any:
 
     The library's tanh does not vectorise. This one is as accurate, with a single division.
     """
-    p, q = pade_tanh(clip(x, -20.0, 20.0) * 0.0625)
+    p, q = _pade_tanh(clip(x, -20.0, 20.0) * 0.0625)
     for _ in range(4):
         p, q = (p + p) * q, p * p + q * q
     return p / q
+
+
+@kernel
+def exponential(x: Any) -> Any:
+    """(q + p)/(q − p) for tanh(x/2048) = p/q, then ten squarings. The library's does not vectorise."""
+    p, q = _pade_tanh(clip(x, -700.0, 700.0) * (1 / 2048))
+    value = (q + p) / (q - p)
+    for _ in range(10):
+        value = value * value
+    return value
 
 
 @kernel

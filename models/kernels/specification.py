@@ -10,7 +10,7 @@ GAUSSIAN, STUDENT, VARYING, CATEGORICAL = range(4)
 
 class Specification(NamedTuple):
     sizes: Ints  # Of the layers, inputs first.
-    group: Ints  # The index of each weight's α.
+    group: Ints  # The index of each weight's α. Those that are sampled come first.
     x: Floats
     y: Floats  # For classes, their codes.
     row_weights: Floats

@@ -1,6 +1,6 @@
 """The posterior in the free coordinates that samplers and optimisers move in.
 
-Under Gaussian noise the output layer is integrated out, and only the hidden weights are sampled. Otherwise all are.
+Under Gaussian noise, varying or not, the weights out to the targets' means are integrated out. The rest are sampled.
 
 A position is (z, u). Each precision is `constrain`(u), and each sampled weight is z/√(α + λ), with one λ
 for each α. Where α ≫ λ this is the non-centred form, which removes the funnel of a switched-off input;
@@ -17,8 +17,9 @@ from hyperprior.models.kernels.families import whole_likelihood
 from hyperprior.models.kernels.jit import NO, YES, entry, kernel
 from hyperprior.models.kernels.linalg import assign
 from hyperprior.models.kernels.precision import LOG_2PI, constrain
-from hyperprior.models.kernels.specification import GAUSSIAN, Specification
+from hyperprior.models.kernels.specification import GAUSSIAN, VARYING, Specification
 from hyperprior.models.kernels.spectrum import spectral_likelihood
+from hyperprior.models.kernels.varying import varying_likelihood
 from hyperprior.models.kernels.workspace import Workspace, make_workspace
 from hyperprior.models.types import Floats
 
@@ -39,7 +40,7 @@ class Target(NamedTuple):
 @entry
 def make_target(spec: Specification, diagonalised: bool, spectrum: Floats, stiffness: Floats) -> Target:
     work, counts = make_workspace(spec), np.zeros(len(stiffness))
-    for i in range(work.net.first_weight[-2 if spec.family == GAUSSIAN else -1]):
+    for i in range(work.first_integrated):
         counts[spec.group[i]] += 1.0
     slopes, scales = np.zeros(len(spec.priors)), np.zeros(len(stiffness))
     return Target(work, spec.priors, diagonalised, spectrum, stiffness, counts, slopes, scales)
@@ -47,7 +48,9 @@ def make_target(spec: Specification, diagonalised: bool, spectrum: Floats, stiff
 
 @kernel
 def _log_likelihood(s: Workspace, with_gradient: bool) -> float:
-    return collapsed_likelihood(s, with_gradient) if s.family == GAUSSIAN else whole_likelihood(s, with_gradient)
+    if s.family == GAUSSIAN:
+        return collapsed_likelihood(s, with_gradient)
+    return varying_likelihood(s, with_gradient) if s.family == VARYING else whole_likelihood(s, with_gradient)
 
 
 @entry
@@ -123,7 +126,7 @@ def restore(target: Target, positions: Floats, normals: Floats) -> tuple[Floats,
     scratch = np.empty(positions.shape[1])
     for draw in range(len(positions)):
         log_density(target, positions[draw], 1.0, scratch, NO)
-        if s.family == GAUSSIAN:
+        if s.first_integrated < len(s.w):
             add_output_noise(s, normals[draw])
         assign(w[draw], s.w)
         assign(h[draw], s.h)

@@ -8,14 +8,14 @@ import numpy as np
 from hyperprior.models.kernels.jit import NO, YES, entry, kernel
 from hyperprior.models.kernels.linalg import inner, wide_zeros
 from hyperprior.models.kernels.net import Net, make_net
-from hyperprior.models.kernels.specification import CATEGORICAL, GAUSSIAN, Specification
+from hyperprior.models.kernels.specification import CATEGORICAL, GAUSSIAN, VARYING, Specification
 from hyperprior.models.types import Floats, Ints
 
 WEIGHT, ROOT, SCRATCH = range(3)
 
 
 class Workspace(NamedTuple):
-    """For one thread at a time. The fields from `gram` on serve the collapsed likelihood."""
+    """For one thread at a time. The fields from `first_integrated` on serve the collapsed likelihood."""
 
     net: Net
     family: int
@@ -29,6 +29,8 @@ class Workspace(NamedTuple):
     h: Floats  # In: each α, then each β.
     d_w: Floats  # Out: the gradient in the weights.
     d_log_h: Floats  # Out: the gradient in log h.
+    first_integrated: int  # Of the weights.
+    weighted_lines: Floats  # For varying noise.
     gram: Floats  # ΦΦᵀ in the upper triangle, then a line Φy for each target.
     roots: Floats  # For each target, the V of M⁻¹ = VᵀV.
     scaled_roots: Floats
@@ -47,7 +49,10 @@ def update_gram(s: Workspace) -> None:
 @entry
 def make_workspace(spec: Specification) -> Workspace:
     sizes, rows, classes = spec.sizes, len(spec.x), spec.family == CATEGORICAL
-    size, targets = sizes[-2] + 1 if spec.family == GAUSSIAN else 0, sizes[-1] if classes else spec.y.shape[1]
+    size, targets = (
+        sizes[-2] + 1 if spec.family in (GAUSSIAN, VARYING) else 0,
+        sizes[-1] if classes else spec.y.shape[1],
+    )
     y, by_row, weighted, log_weights = wide_zeros(targets, rows), wide_zeros(3, rows), False, 0.0
     for row in range(rows):
         weight = spec.row_weights[row]
@@ -71,6 +76,8 @@ def make_workspace(spec: Specification) -> Workspace:
         np.zeros(len(spec.priors)),
         np.zeros(len(spec.group)),
         np.zeros(len(spec.priors)),
+        len(spec.group) - size * targets,
+        wide_zeros(2 * size + 2 if spec.family == VARYING else 0, rows),
         wide_zeros(size + targets, size),
         wide_zeros(size * targets, size),
         wide_zeros(size * targets, size),

@@ -22,6 +22,7 @@ class Likelihood(ABC):
     family: ClassVar[int]  # Its kernel.
     has_noise: ClassVar[bool] = True  # Each target has a β.
     conjugate: ClassVar[bool] = True  # Any β integrates out in closed form.
+    gaussian: ClassVar[bool] = False  # In its first outputs, so that the weights out to those integrate out.
     canonical: ClassVar[bool] = False  # Its curvature in f is the Fisher information, whatever y is.
     constant_information: ClassVar[bool] = True  # That information does not depend on f.
 

@@ -13,6 +13,7 @@ from hyperprior.models.types import Floats
 @dataclass(frozen=True)
 class GaussianNoise(Likelihood):
     family = GAUSSIAN
+    gaussian = True
     canonical = True
 
     def __str__(self) -> str:

@@ -72,12 +72,12 @@ def closed_form_model(problem: Problem, data: Data) -> pm.Model:
 
 
 def collapsed_model(problem: Problem, data: Data) -> pm.Model:
-    """What the reference samples. Under Gaussian noise the output layer is integrated out, leaving `w_hidden`."""
-    sampled = problem.density.n_sampled
-    name, dims = ("w_hidden", None) if problem.density.collapsed else ("w", "weight")
+    """What the reference samples. Under Gaussian noise `w_hidden` is all but the weights out to the means."""
+    sampled = problem.density.sampled
+    name, dims = ("w_hidden", None) if problem.density.n_integrated else ("w", "weight")
     with pm.Model(coords=_coords(problem, data)) as model:
         h = _precisions(problem)
-        w = [pm.Normal(name, mu=0, tau=h[0][problem.network.group[:sampled]], dims=dims)] if sampled else []
+        w = [pm.Normal(name, mu=0, tau=h[0][problem.network.group[sampled]], dims=dims)] if len(sampled) else []
         point = pt.concatenate([*w, *map(pt.log, h)])
         pm.Potential("likelihood", fused_density("likelihood", problem, point) + data.log_jacobian)
     return model

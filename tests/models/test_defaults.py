@@ -12,6 +12,7 @@ from scipy.special import logsumexp, softmax
 import hyperprior as hp
 from hyperprior.inference.diagnosis.bounds import bounds_pressed_by_fit
 from hyperprior.models.defaults import default_hyperpriors
+from hyperprior.models.likelihoods.gaussian import GaussianNoise
 
 from cases import REFERENCE, assert_mean, linear_data, with_ones
 
@@ -89,14 +90,14 @@ def test_cutoffs_a_hundred_times_farther_out_move_no_fit(case):
 def test_standardised_data_get_the_documented_numbers(rows, targets, seed):
     values = np.random.default_rng(seed).lognormal(size=(rows, 2 + targets))
     x, y = np.split((values - values.mean(0)) / values.std(0), [2], axis=1)
-    assert list(map(str, default_hyperpriors(x, y))) == ["loguniform:0.001,1e6", "uniformsd:1e-5,10"]
+    assert list(map(str, default_hyperpriors(x, y, GaussianNoise()))) == ["loguniform:0.001,1e6", "uniformsd:1e-5,10"]
 
 
 @given(st.integers(-8, 6), st.integers(-8, 6), st.integers(-8, 6), st.sampled_from([0, 100]))
 def test_the_defaults_leave_room_around_least_squares_at_any_scale(x_power, power, other_power, offset):
     x, y = linear_data(30, 2)
     x, y = (x + offset) * 10.0**x_power, (y[:, None] + offset) * 10.0 ** np.array([power, other_power])
-    alpha, beta = default_hyperpriors(x, y)
+    alpha, beta = default_hyperpriors(x, y, GaussianNoise())
     w = np.linalg.pinv(with_ones(x), rtol=0) @ y
     sd = (y - with_ones(x) @ w).std(0)
     assert 10 * alpha.lower < (w**-2).min() <= (w**-2).max() < alpha.upper / 10

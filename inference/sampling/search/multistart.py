@@ -65,7 +65,9 @@ def _search_at(problem: Problem, alpha: float, tries: int, workers: Workers, ind
     heights = []
     for position in positions:
         workers.check()
-        heights.append(climb(target, position, _STEPS * (1 if problem.density.collapsed else 3), 8, 1e-5, -np.inf)[0])
+        heights.append(
+            climb(target, position, _STEPS * (1 if problem.density.n_integrated else 3), 8, 1e-5, -np.inf)[0]
+        )
     w, h = held.density.restore(positions, stiffness)
     return [Start(w[i], h[i]) for i in np.argsort(-np.array(heights))]
 

@@ -66,7 +66,7 @@ def test_ordinary_variants_read_alike(tmp_path, text):
         ("y,a\n1,3/1/24\n2,4/1/24\n", "a date"),
         ("a,y\n12%,1\n15%,2\n12%,4\n", "not a plain number"),
         ("y,note\n" + "".join(f"{i},remark {i % 12}\n" for i in range(14)), "'note'.*12 different values"),
-        ("a,y\n1,low\n2,high\n", "'y' holds 'low' in row 1"),
+        ("a,y\n1,low\n2,0.5\n3,1.5\n", "'y' holds 'low' in row 1"),
         (CLEAN.replace("7", "\0"), "NULL byte"),
         (CLEAN.encode("utf-16-le"), "--encoding"),
         ("a,y\n1,2\n", "At least 2 rows"),

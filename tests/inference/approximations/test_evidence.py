@@ -82,7 +82,7 @@ def test_a_net_ends_at_a_fixed_point(curvature):
     np.testing.assert_allclose(gaussian.covariance, covariance, atol=1e-8)
     gamma = 7 - gaussian.alpha[0] * np.trace(covariance)
     np.testing.assert_allclose(
-        gaussian.h, (np.array([gamma, 25 - gamma]) + 2) / (at.squares + np.array([0.2, 0.02])), rtol=1e-5
+        gaussian.h, (np.array([gamma, 25 - gamma]) + 2) / (at.squares(gaussian.h) + np.array([0.2, 0.02])), rtol=1e-5
     )
 
 
