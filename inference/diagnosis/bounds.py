@@ -8,7 +8,7 @@ from hyperprior.inference.posterior.gaussian import Gaussian
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
 from hyperprior.models.hyperpriors import WIDENING
 from hyperprior.models.problem import Problem
-from hyperprior.models.types import Floats
+from hyperprior.models.types import Floats, Ints
 
 _STRIP = 0.25  # The width, in posterior sds of log h, that counts as beside a bound.
 _MOST_BESIDE = 0.01  # The share of draws there. A Gaussian leaves this many if the bound is 2.2 sds away.
@@ -18,10 +18,15 @@ _LEVEL = 2.0  # Nats below the peak at which the evidence still counts as level.
 _FAR = 1e6  # Times β′. Any plateau has begun by then, and farther out the evidence is lost in rounding.
 
 
+def _telling(problem: Problem) -> Ints:
+    """The free precisions, less the β of varying noise: the net makes up for any bound on that."""
+    return problem.free if problem.likelihood.constant_information else problem.free[problem.free < problem.n_groups]
+
+
 def bounds_pressed_by_draws(draws: Draws) -> dict[str, str]:
     """The end, "lower" or "upper", at which the posterior of each precision has not died away."""
     problem, found = draws.problem, {}
-    for j in problem.free:
+    for j in _telling(problem):
         h, prior = draws.precisions[..., j], problem.priors[j]
         width = _STRIP * np.log(h).std()
         lower, upper = h <= prior.lower * np.exp(width), h * np.exp(width) >= prior.upper
@@ -46,7 +51,7 @@ def _moves_noise(draws: Draws, beside: Floats, width: float) -> bool:
 def bounds_pressed_by_fit(problem: Problem, gaussian: Gaussian) -> dict[str, str]:
     """The same for the evidence procedure, which may stop anywhere on a plateau."""
     found = {}
-    for j in problem.free:
+    for j in _telling(problem):
         h, prior = gaussian.h[j], problem.priors[j]
         if j >= problem.n_groups and (h * _BESIDE_FIT > prior.upper or _level_to_upper_end(problem, gaussian, j)):
             found[problem.precision_names[j]] = "upper"

@@ -62,10 +62,15 @@ class Survey:
         self.regions: list[Region] = []
         self.left_out, self.moves = -np.inf, 0
 
-        def scout(index: int, fit: EvidenceFit, heat: float | None) -> _Scout:
-            rng, covariance = workers.rng("scout", index), laplace_component(problem, fit, self._stiffness)[1]
-            start = start_near(problem, fit, self._stiffness, rng)
-            walker = Walker(problem, self._stiffness, start, rng, workers.journal, covariance, _FIRST_TUNING)
+        components = [laplace_component(problem, fit, self._stiffness) for fit in fits]
+        around_fits = build_mixture(problem.density.layout, components, np.ones(len(fits)), workers.rng("fits"))
+
+        def scout(index: int, k: int, heat: float | None) -> _Scout:
+            rng = workers.rng("scout", index)
+            start = start_near(problem, fits[k], self._stiffness, rng)
+            walker = Walker(problem, self._stiffness, start, rng, workers.journal, components[k][1], _FIRST_TUNING)
+            if not heat:  # One that strayed to another fit would leave its own unweighed.
+                walker.confine(around_fits, k)
             return _Scout(walker, heat=heat)
 
         def explore(scout: _Scout, cell: int, on_progress: OnProgress) -> None:
@@ -73,7 +78,7 @@ class Survey:
                 scout.walker.warm_up(lambda _: on_progress(0), power)
             scout.stretches.append(scout.walker.draw(_SCOUTING_MOVES, on_progress))
 
-        starts = [*((fit, None) for fit in fits), *((fits[0], heat) for heat in _HEATS)]
+        starts = [*((k, None) for k in range(len(fits))), *((0, heat) for heat in _HEATS)]
         self._cells = {0: [scout(index, *start) for index, start in enumerate(starts)]}
         self._each(f"Exploring {len(fits)} fits", explore)
         self.divide(fill=False)
