@@ -38,7 +38,7 @@ from hyperprior.tables.targets import (
 )
 from hyperprior.tables.training import MAX_VALUES, MAX_WEIGHTS, Training, for_inputs
 
-MAX_JACOBIAN = 200_000_000  # Rows × targets × weights: 1.6 GB.
+MAX_JACOBIAN = 200_000_000  # Rows × outputs × weights: 1.6 GB.
 _LARGEST = 1e150  # Its square is still finite.
 _LARGEST_AS_GIVEN = 1e8
 
@@ -90,7 +90,7 @@ def define(table: Training, options: Options, also_complete_in: Sequence[str] = 
     targets, activation = tuple(table.targets), ACTIVATIONS[options.activation if widths else "tanh"]
     network = Network(encoding.inputs, widths, likelihood.outputs(targets), options.groups, activation)
     _refuse_past(network.n_weights, MAX_WEIGHTS, f"weights in a {network} net")
-    _refuse_past(network.n_weights * len(y) * len(network.outputs), MAX_JACOBIAN, "rows × targets × weights")
+    _refuse_past(network.n_weights * len(y) * len(network.outputs), MAX_JACOBIAN, "rows × outputs × weights")
     x = encoding.encode_columns({name: column.without(~rows) for name, column in selection.used.items()})[rows]
     if max(np.abs(x).max(), np.abs(y).max()) > _LARGEST:
         raise InputError(f"Numbers above {_LARGEST:g} are too large. If they stand for missing values, give --missing.")
