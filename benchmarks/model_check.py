@@ -1,6 +1,6 @@
 """Measure the model check on problems whose faults are known. Prints the table of docs/model-check.md.
 
-python benchmarks/model_check.py [CASE ...] [--problems FIRST LAST] [--seed 1] [--out FILE.jsonl]
+python benchmarks/model_check.py [CASE ...] [--problems FIRST LAST] [--seed 2] [--out FILE.jsonl]
 
 Results are added to the file, and a problem that it already holds is skipped.
 """
@@ -136,7 +136,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cases", nargs="*", choices=[*SOUND, *FAULTS], metavar="CASE")
     parser.add_argument("--problems", type=int, nargs=2, default=[0, 200], help="only these of each case")
-    parser.add_argument("--seed", type=int, default=1, help="the thresholds were chosen on seed 0")
+    parser.add_argument("--seed", type=int, default=2, help="the thresholds were chosen on seeds 0 and 1")
     parser.add_argument("--out", type=Path, default=Path("model_check.jsonl"))
     given = parser.parse_args()
     warnings.simplefilter("ignore", hp.HyperpriorWarning)

@@ -122,8 +122,8 @@ def skew(residuals: Residuals) -> Fault | None:
 
 
 def _bulk_sd(z: Floats) -> float:
-    """From the middle four fifths."""
-    return max(float(scipy.stats.iqr(z, rng=(10, 90))) / (2 * ndtri(0.9)), 1e-12)
+    """From the quartiles."""
+    return max(float(scipy.stats.iqr(z, scale="normal")), 1e-12)
 
 
 def _gaussian_fit(z: Floats) -> float:
@@ -132,7 +132,7 @@ def _gaussian_fit(z: Floats) -> float:
 
 def _student_gain(z: Floats) -> float:
     """With the degrees of freedom from a short list, and the scale from the quartiles."""
-    half = max(float(scipy.stats.iqr(z)) / 2, 1e-12)
+    half = ndtri(0.75) * _bulk_sd(z)
     fits = [scipy.stats.t.logpdf(z, nu, np.median(z), half / scipy.stats.t.ppf(0.75, nu)).sum() for nu in (1, 2, 4, 8)]
     return max(fits) - _gaussian_fit(z)
 
