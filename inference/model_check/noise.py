@@ -1,4 +1,4 @@
-"""Tests of the noise: whether it has one spread, light tails and no skew."""
+"""Tests of the noise: whether it has one spread of the right size, light tails and no skew."""
 
 import numpy as np
 import scipy  # Its slow `stats` loads on first use, which `fit` and `predict` never make.
@@ -56,6 +56,17 @@ def binned_sds(axis: Axis, z: Floats) -> Floats:
     return np.maximum(np.sqrt(np.pi / 2) * np.bincount(bins, np.abs(z)) / np.bincount(bins), 1e-12)
 
 
+def scale(residuals: Residuals) -> Fault | None:
+    """Σ z² ~ χ²(m). Its size must show in the bulk too, or the tails are to blame."""
+    z, bulk = residuals.z, _bulk_sd(residuals.z)
+    rms = max(float(np.sqrt(z @ z / len(z))), 1e-12)
+    if max(min(rms, bulk), 1 / max(rms, bulk)) < LEAST_SPREAD_RATIO:
+        return None
+    sentence = f"The errors in {residuals.target} are {rms:.2g} times as large as the fixed β says."
+    above = float(chdtrc(len(z), z @ z))
+    return Fault("scale", sentence, max(rms, 1 / rms), 2 * min(above, 1 - above))
+
+
 def tails(residuals: Residuals) -> Fault | None:
     """Anscombe and Glynn's test of kurtosis. The size is the sd of z over that of its bulk."""
     z = residuals.z
@@ -111,8 +122,8 @@ def skew(residuals: Residuals) -> Fault | None:
 
 
 def _bulk_sd(z: Floats) -> float:
-    """From the middle four fifths."""
-    return max(float(scipy.stats.iqr(z, rng=(10, 90))) / (2 * ndtri(0.9)), 1e-12)
+    """From the quartiles."""
+    return max(float(scipy.stats.iqr(z, scale="normal")), 1e-12)
 
 
 def _gaussian_fit(z: Floats) -> float:
@@ -121,7 +132,7 @@ def _gaussian_fit(z: Floats) -> float:
 
 def _student_gain(z: Floats) -> float:
     """With the degrees of freedom from a short list, and the scale from the quartiles."""
-    half = max(float(scipy.stats.iqr(z)) / 2, 1e-12)
+    half = ndtri(0.75) * _bulk_sd(z)
     fits = [scipy.stats.t.logpdf(z, nu, np.median(z), half / scipy.stats.t.ppf(0.75, nu)).sum() for nu in (1, 2, 4, 8)]
     return max(fits) - _gaussian_fit(z)
 
