@@ -55,7 +55,7 @@ def flops(problem: Problem) -> float:
     """The operations that the algebra needs, without padding."""
     network, targets = problem.network, problem.y.shape[1]
     size, deeper = network.hidden[-1] + 1, problem.density.n_sampled - np.prod(network.layout.shapes[0])
-    layers = 4 * network.n_hidden_weights + 2 * deeper + (TANH_FLOPS + 3) * sum(network.hidden)
+    layers = 4 * problem.density.n_sampled + 2 * deeper + (TANH_FLOPS + 3) * sum(network.hidden)
     return len(problem.y) * (layers + 3 * size**2 + 6 * size * targets) + targets * size**3
 
 
@@ -65,6 +65,8 @@ if __name__ == "__main__":
     print(f"Peak of one core: {peak / 1e9:.0f} GFLOP/s")
     for name, (_, options) in PROBLEMS.items():
         problem = hp.build_problem(*train_and_test(name, Path(sys.argv[1]))[0], **options)
+        if not problem.density.collapsed or not problem.network.activation.smooth:  # `flops` counts no other.
+            continue
         seconds = seconds_a_gradient(problem)
         print(f"{name}: {1e6 * seconds:.1f} µs, {flops(problem) / seconds / peak:.0%} of peak")
     few, many = (seconds_a_gradient(hp.build_problem(*friedman(rows), hidden=16)) for rows in (1000, 10_000))

@@ -22,6 +22,11 @@ def weight_scale(problem: Problem, log_h: Any, library: Any) -> Any:
     return library.exp(-0.5 * log_h[..., problem.network.group]) if problem.network.groups == "ard" else 1.0
 
 
+def powers(problem: Problem) -> np.ndarray:
+    """Between its bounds, each default hyperprior's density in log h is this power of h."""
+    return np.array([prior.shape for prior in problem.priors])
+
+
 def with_pymc(problem: Problem, starts: dict, tune: int, seed: int) -> Sampled:
     import nutpie
     import pymc as pm
@@ -32,7 +37,18 @@ def with_pymc(problem: Problem, starts: dict, tune: int, seed: int) -> Sampled:
         log_h = pm.Uniform("log_h", *np.log(problem.bounds))
         sd, scale = pm.math.exp(-0.5 * log_h), weight_scale(problem, log_h, pm.math)
         w = scale * pm.Normal("z", 0, sd[problem.network.group] / scale)
-        pm.Normal("y", network_graph(problem.network, w, problem.x), sd[problem.n_groups :], observed=problem.y)
+        pm.Potential("hyperpriors", powers(problem) @ log_h)
+        f, noise, kind = network_graph(problem.network, w, problem.x), sd[problem.n_groups :], str(problem.likelihood)
+        if kind == "categorical" and len(problem.labels) == 2:
+            pm.Bernoulli("y", logit_p=f, observed=problem.y)
+        elif kind == "categorical":
+            pm.Categorical("y", logit_p=f, observed=problem.y[:, 0])
+        elif kind == "varying":
+            pm.Normal("y", f[:, :1], noise * pm.math.exp(f[:, 1:]), observed=problem.y)
+        elif kind == "gaussian":
+            pm.Normal("y", f, noise, observed=problem.y)
+        else:
+            pm.StudentT("y", nu=problem.likelihood.tail_degrees, mu=f, sigma=noise, observed=problem.y)
     points = itertools.cycle(np.hstack([starts["log_h"], starts["z"]]))
     compiled = dataclasses.replace(nutpie.compile_pymc_model(model), initial_point_func=lambda _: next(points).copy())
     started = time.perf_counter()
@@ -59,8 +75,20 @@ def with_numpyro(problem: Problem, starts: dict, tune: int, seed: int) -> Sample
         w = scale * numpyro.sample("z", dist.Normal(0, sd[problem.network.group] / scale))
         x, (*hidden, output) = problem.x, problem.network.layers(w)
         for layer in hidden:
-            x = jnp.tanh(x @ layer[:-1] + layer[-1])
-        numpyro.sample("y", dist.Normal(x @ output[:-1] + output[-1], sd[problem.n_groups :]), obs=problem.y)
+            x = getattr(jax.nn, problem.network.activation.name)(x @ layer[:-1] + layer[-1])
+        numpyro.factor("hyperpriors", powers(problem) @ log_h)
+        f, noise, kind = x @ output[:-1] + output[-1], sd[problem.n_groups :], str(problem.likelihood)
+        if kind == "categorical":
+            law = dist.Bernoulli(logits=f) if len(problem.labels) == 2 else dist.Categorical(logits=f[:, None])
+        elif kind == "varying":
+            law = dist.Normal(f[:, :1], noise * jnp.exp(f[:, 1:]))
+        else:
+            law = (
+                dist.Normal(f, noise)
+                if kind == "gaussian"
+                else dist.StudentT(problem.likelihood.tail_degrees, f, noise)
+            )
+        numpyro.sample("y", law, obs=problem.y.astype(int) if kind == "categorical" else problem.y)
 
     kernel, key = numpyro.infer.NUTS(model), jax.random.key(seed)
     mcmc = numpyro.infer.MCMC(kernel, num_warmup=tune, num_samples=2 * tune, num_chains=2, progress_bar=False)

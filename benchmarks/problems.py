@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,21 @@ def two_of_five(rows: int, seed: int = 0) -> Pair:
     return _frames(x, np.sin(2 * x[:, 0]) + 0.5 * x[:, 1] ** 2 + rng.normal(0, 0.2, rows))
 
 
+def wave(kind: str, rows: int, seed: int = 0) -> Pair:
+    """One function of two inputs, seen through each kind of noise."""
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(-2, 2, (rows, 2))
+    f = np.sin(1.5 * x[:, 0]) + 0.5 * x[:, 1]
+    targets = {
+        "heavy": f + 0.2 * rng.standard_t(3, rows),
+        "varying": f + 0.2 * np.exp(0.6 * x[:, 0]) * rng.normal(size=rows),
+        "plain": f + 0.2 * rng.normal(size=rows),
+        "two": np.digitize(3 * f + rng.logistic(size=rows), [0]),
+        "three": np.digitize(3 * f + rng.logistic(size=rows), [-1.5, 1.5]),
+    }
+    return _frames(x, targets[kind])
+
+
 def standard_split(data: Path, name: str, index: int) -> tuple[Pair, Pair]:
     """One of the 20 splits of a UCI table on which results are published."""
     table, state = pd.read_csv(data / f"{name}.csv"), np.random.RandomState(1)
@@ -56,6 +72,11 @@ PROBLEMS = {
     "5000-rows": ((friedman, 5000), {"hidden": "16"}),
     "yacht": ("yacht", {"hidden": "50"}),
     "energy": ("energy", {"hidden": "16,16"}),
+    "student": ((partial(wave, "heavy"), 200), {"hidden": "8", "likelihood": "student"}),
+    "varying": ((partial(wave, "varying"), 200), {"hidden": "8", "likelihood": "varying"}),
+    "relu": ((partial(wave, "plain"), 200), {"hidden": "8", "activation": "relu"}),
+    "two-classes": ((partial(wave, "two"), 200), {"hidden": "8", "likelihood": "categorical"}),
+    "three-classes": ((partial(wave, "three"), 200), {"hidden": "8", "likelihood": "categorical"}),
 }
 
 

@@ -44,7 +44,8 @@ def measure(name: str, seed: int, peers: list[str], data: Path, cold: bool = Fal
 
     lines = []
     for sampler, (w, log_h, seconds, whole) in sampled.items():
-        f = ours.problem.network.predict(w, ((test - x.mean()) / x.std(ddof=0)).to_numpy())
+        outputs = ours.problem.network.predict(w, ((test - x.mean()) / x.std(ddof=0)).to_numpy())
+        f = ours.problem.likelihood.mean(outputs)
         values = np.moveaxis(np.concatenate([log_h, f.reshape(*f.shape[:2], -1)], axis=-1), -1, 0)
         ess, r_hat = array_stats.ess(values, method="bulk").min(), array_stats.rhat(values).max()
         figures = {"ESS/s": ess / seconds, "ESS": ess, "R-hat": r_hat, "seconds": seconds, "command": whole}
@@ -73,4 +74,5 @@ if __name__ == "__main__":
     mixed = ratios[table["R-hat"].unstack()[OURS] < 1.1]
     for which, part in (("all problems", ratios), (f"the {len(mixed)} on which Hyperprior's chains mix", mixed)):
         print(f"Over the faster peer, geometric mean of {which}: {np.exp(np.log(part).mean()):.1f}")
-    measure("sine", 0, list(PEERS), given.data, cold=True)
+    if not given.problems:
+        measure("sine", 0, list(PEERS), given.data, cold=True)

@@ -33,6 +33,7 @@ WORK_A_RESTART = 2.2e10  # In the multiply-adds of `Density.gradient_work`.
 _HOPPING_WORK, _CLIMBING_WORK = 20_000, 1000  # What hops add to a gradient; and L-BFGS, for each weight.
 _ROUND = (QUICK, STEEP, HOT, CAREFUL)
 _WANTED_RUNS, _MOST_STRETCH = 48, 3.0  # The reference stretches its budget that far, to afford so many long runs.
+_AMPLE_WORK = 10 * WORK_A_RESTART  # Past this, a larger budget is used only until the search settles.
 _OVERTIME = 4e11  # The most work that it adds for a search that has not settled.
 _LONG_RUN, _SHORT_RUN = 10_000, 400  # Gradients for each hidden unit.
 
@@ -104,7 +105,7 @@ def search(problem: Problem, restarts: int, workers: Workers, effort: float | No
         budget = max(budget, min(wanted, _MOST_STRETCH * WORK_A_RESTART * restarts * min(effort, 1.5)))
     overtime = min(budget, _OVERTIME) if effort else 0.0
     while found.work < 0.9 * budget + overtime * (not found.settled):
-        ample = found.finds >= _AMPLE_FINDS * min(effort or 1, 2)
+        ample = found.finds >= _AMPLE_FINDS * min(effort or 1, 2) or found.work > _AMPLE_WORK * restarts
         if (ample and found.settled) if found.rugged else (effort is None or found.settled):
             break
         workers.progress("Searching for better fits", min(found.work / budget, 1))
