@@ -105,7 +105,8 @@ def _model(model: Summary) -> list[str]:
     lines = {part: text(said) for part, said in assumptions.table(model)}
     priors = f"The hyperprior on α was {_hyperprior(model['alpha'])}"
     return [
-        f"The model was {lines['Net']} with {model['weights']:,} weights and biases. Its inputs were {_names(model['used'])}.",
+        f"The model was {lines['Net']} with {model['weights']:,} weights and biases.",
+        f"Its inputs were {_names(model['used'])}.",
         f"The likelihood was {lines['Targets'].replace('for each', 'for each target')}"
         + (f"; {lines['Row weights']}." if "Row weights" in lines else "."),
         f"The prior was {lines['Weights and biases']}.",
@@ -167,7 +168,11 @@ def _approximation(name: str, summary: Summary) -> list[str]:
             sentences.append("Its class probabilities were moderated [@mackay1992classification].")
         sentences.append(
             f"The best fit had γ = {found['gamma']:.1f} well-determined weights"
-            + (f" and a Laplace log evidence of {found['log_evidence']['value']:.2f} nats." if found["log_evidence"] else ".")
+            + (
+                f" and a Laplace log evidence of {found['log_evidence']['value']:.2f} nats."
+                if found["log_evidence"]
+                else "."
+            )
         )
     if values := [
         f"{label}{f' ({text(key)})' * (len(found[part]) > 1)} = {value:.3g}"

@@ -147,6 +147,12 @@ def test_a_notebook_gets_the_cards_and_one_figure(checked):
     assert html.count('class="card"') >= 3 and html.count("<img") == 1 and "<body" not in html
 
 
+def test_the_report_shows_effects_after_predictions(awkward, tmp_path):
+    page = awkward.report(tmp_path / "report.html").read_text()
+    assert page.index("What each method predicts") < page.index("What the inputs do") < page.index("(intercept)")
+    assert 'alt="Effect curves"' in page and "<th>Importance</th>" in page
+
+
 def test_a_repair_is_fitted_as_check_fits_it(checked, tmp_path):
     x = np.linspace(-3, 3, 5)
     hp.fit("sine", method="averaged", out=tmp_path)
