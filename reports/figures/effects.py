@@ -67,7 +67,7 @@ def _page(run: Run, title: str, shown: Sequence[Curve], outcome: Outcome) -> Pic
             ax.fill_between(curve.values, height[:, 2], height[:, 3], color=_colour(run), alpha=0.2, lw=0)
             seen = np.sort(run.data.x[:, curve.column.start])[:: 1 + len(run.data.x) // _MOST_TICKS]
             ax.plot(seen, np.full(len(seen), 0.02), "|", color="0.3", ms=5, mew=0.6, transform=ax.get_xaxis_transform())
-            ax.locator_params(nbins=4)
+            ax.locator_params("x", nbins=4)
         ax.set(xlabel=curve.column.name, ylabel="" if at % columns else outcome.name)
         ax.tick_params(labelleft=not at % columns)
     caption = (

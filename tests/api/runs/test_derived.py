@@ -59,7 +59,8 @@ def test_pymc_reads_a_run_of_the_first_format():
     result = hp.load(REFERENCE.parent / "format-1" / "check")
     stored = xr.load_datatree(REFERENCE.parent / "format-1" / "check" / "posterior.nc")
     for name in stored.children:
-        xr.testing.assert_allclose(result.idata[name].to_dataset(), stored[name].to_dataset())
+        found = result.idata[name].to_dataset().drop_vars(["named_w", "connection", "noise_sd"], errors="ignore")
+        xr.testing.assert_allclose(found, stored[name].to_dataset())
     model = {name: result.summary["model"][name] for name in ("hidden", "alpha", "beta")}
     assert_pymc_reads(
         result, hp.build_model(stored["constant_data/x"].values, stored["observed_data/y"].values, **model)
