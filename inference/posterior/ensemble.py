@@ -30,7 +30,7 @@ def pool(regions: list[Draws], log_weights: Floats, errors: Floats, most: int, r
     Each batch takes its draws from the same batch of every region, with weights that scatter by √batches times their
     errors. So an error that is taken from batches includes both that of the chains and that of the weights.
     """
-    shares = softmax(log_weights + errors * _standard_normals(1000, len(regions), rng), axis=1).mean(0)
+    shares = softmax(log_weights + errors * _standard_normals(1000, len(regions), rng), axis=1).mean(0) + 1e-100
     by_batch = softmax(log_weights + np.sqrt(BATCHES) * errors * _standard_normals(BATCHES, len(regions), rng), axis=1)
     by_batch += 1e-9
     for _ in range(200):
