@@ -39,7 +39,7 @@ def test_check_writes_a_run_that_its_own_command_reproduces(capsys):
     first = json.loads(capsys.readouterr().out)
     (folder,) = Path("runs").iterdir()
     assert sorted(path.name for path in folder.iterdir()) == ["posterior.nc", "report.html", "summary.json"]
-    assert (first["format"], first["rows_used"], first["reference"]["certified"]) == (1, 25, True)
+    assert (first["format"], first["rows_used"], first["reference"]["certified"]) == (2, 25, True)
 
     again = [*shlex.split(first["command"])[1:], "--out", "again", "--require", "evidence.predictions"]
     assert main(again) == 0
