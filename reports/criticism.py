@@ -34,9 +34,7 @@ def caveats(summary: Summary) -> list[str]:
     """What the check's result does and does not mean."""
     check, sentences = summary["model_check"], []
     if failed(summary) and summary["approximations"]:
-        sentences.append(
-            "The verdicts below say only whether a method agrees with this model's posterior. Mend the model first."
-        )
+        sentences.append("The verdicts below say only whether a method agrees with this model's posterior.")
     if not summary["reference"]["certified"]:
         sentences.append(
             "The draws are not certified, so this checks only the fits that were sampled"

@@ -10,13 +10,16 @@ from hyperprior.reports import page, ranking, wording
 from hyperprior.reports.effects import MOST_INPUTS, coefficient_table
 from hyperprior.reports.figures import effects, models, predictions
 from hyperprior.reports.figures.style import Picture, house_style
+from hyperprior.reports.model_names import labelled
 from hyperprior.reports.paper.effects import Effects
 
 
 def of_run(run: Run) -> str:
     summary, found = run.summary, Effects.of(run)
     with house_style([summary["model"]]):
-        if found and 1 < len(run.columns) <= MOST_INPUTS:
+        if yours := predictions.row_by_row(run):
+            main = yours
+        elif found and 1 < len(run.columns) <= MOST_INPUTS and summary["job"] != "validate":
             main = effects.curves(found)
         else:
             main = predictions.curves(page.as_drawn(run))
@@ -26,6 +29,7 @@ def of_run(run: Run) -> str:
 
 
 def of_comparison(summary: Summary) -> str:
+    summary = labelled(summary)
     with house_style(summary["models"]):
         main = models.pictures(summary)["evidence"]
     return _shown(summary, page.render_comparison(summary, defaultdict(list)), [ranking.table(summary)], main)

@@ -8,11 +8,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from hyperprior.inference.model_check.residuals import left_out_residuals
 from hyperprior.inference.plain import Summary
 from hyperprior.inference.run import Run
-from hyperprior.reports import assumptions, criticism, ranking, wording
-from hyperprior.reports.advice import advice
+from hyperprior.reports import advice, assumptions, criticism, hints, ranking, wording
 from hyperprior.reports.effects import MOST_INPUTS
 from hyperprior.reports.figures import causes, classes, effects, evidence, models, precisions, predictions, search
 from hyperprior.reports.figures.style import COLOURS, Picture, house_style
+from hyperprior.reports.model_names import labelled
 from hyperprior.reports.paper.effects import Effects, report_tables
 
 
@@ -41,6 +41,7 @@ def draw(run: Run) -> dict[str, list[Picture]]:
             "modes": evidence.modes(run),
             "precisions": precisions.marginals(run),
             "predictions": [
+                *predictions.row_by_row(run),
                 *classes.boundary(run),
                 *predictions.curves(run),
                 *predictions.noise(run),
@@ -71,6 +72,7 @@ def render_calibration(summary: Summary) -> str:
 
 
 def render_comparison(summary: Summary, pictures: dict[str, list[Picture]] | None = None) -> str:
+    summary = labelled(summary)
     with house_style(summary["models"]):
         pictures = models.pictures(summary) if pictures is None else pictures
     return fill(
@@ -93,7 +95,9 @@ def fill(template: str, summary: Summary, pictures: Any, **more: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"with_error": wording.with_error, "criticism": criticism, "assumptions": assumptions}
+    modules = {"words": wording, "advice": advice, "hints": hints, "criticism": criticism, "assumptions": assumptions}
+    # Each section adds itself to the contents.
+    environment.globals |= modules | {"with_error": wording.with_error, "colours": COLOURS, "contents": []}
     environment.tests["failing"] = criticism.failed
     values = {"summary": summary, "model": summary.get("model"), "pictures": pictures, **more}
-    return environment.get_template(template).render(words=wording, advice=advice, colours=COLOURS, **values)
+    return environment.get_template(template).render(**values)

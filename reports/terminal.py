@@ -2,21 +2,22 @@
 
 import io
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from rich import box
 from rich.console import Console, Group, RenderableType
 from rich.progress import BarColumn, Progress as Bar, TextColumn, TimeElapsedColumn
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from hyperprior.inference.plain import Summary
 from hyperprior.inference.workers import Progress
-from hyperprior.reports import assumptions, criticism, ranking, wording
-from hyperprior.reports.advice import advice
+from hyperprior.reports import assumptions, criticism, hints, ranking, wording
+from hyperprior.reports.advice import next_steps
 from hyperprior.reports.effects import coefficient_table
 from hyperprior.reports.live import notebook_bar
+from hyperprior.reports.model_names import labelled
 
 _STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
 
@@ -102,42 +103,50 @@ def _findings(summary: Summary) -> Group:
     if summary["job"] == "study":
         return _study(summary)
     if summary["job"] == "compare":
-        return Group(Text(" ".join(ranking.conclusions(summary))), _plain_table(ranking.table(summary)))
+        return _comparison(labelled(summary))
     parts = _model_check(summary) if "model_check" in summary else []
     if reference := summary.get("reference"):
         state = ("certified", _STYLES["agrees"]) if reference["certified"] else ("NOT certified", _STYLES["differs"])
-        parts.append(Text.assemble("Reference ", state, ": ", wording.reference_status(reference)))
-        parts += [Text(f"  - {reason}") for reason in reference["reasons"]]
-        if "log_evidence" in reference:
+        parts.append(Text.assemble("Reference ", state, ": ", wording.reference_in_brief(reference)))
+        if reference["certified"] and not reference.get("log_evidence", {"certified": True})["certified"]:
             parts.append(Text(wording.log_evidence_status(reference["log_evidence"])))
-    if summary.get("search", {}).get("rugged"):
+    elif (search := summary.get("search", {})).get("rugged") and not search["settled"]:
         parts.append(Text(wording.search_status(summary)))
     parts += [Text(f"Note: {note}") for note in wording.cautions(summary)]
-    for method in wording.leading(summary):
-        more = [*criticism.better_than_reference(summary), *advice(method, summary)]
-        parts.append(Text(" ".join([wording.headline(method, summary), *more])))
-        if not reference and (hints := wording.outlook(summary["approximations"][method])):
-            parts += [Text(wording.OUTLOOK), *(Text(f"  - {hint}") for hint in hints)]
-    for method, found in wording.contenders(summary).items() if reference and reference["certified"] else ():
-        sound = [question for question, verdict in found["verdicts"].items() if verdict == "agrees"]
-        name = wording.method_name(method, summary["model"])
-        parts.append(Text(f"{name} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
+    methods = wording.leading(summary)
+    for method in [*methods][:1]:  # The table has the others.
+        said = [wording.headline(method, summary), *criticism.better_than_reference(summary)]
+        parts += [*[Text()] * bool(parts), Text(" ".join(said))]
+        if not reference and (hint := hints.in_brief(methods[method])):
+            parts.append(Text(hint))
+    parts += [Text(), Text("What to do next", "bold"), _bullets(next_steps(summary)), Text()]
     if "coefficients" in summary and summary["job"] != "validate":
-        parts.append(_plain_table(coefficient_table(summary)))
+        parts += [_plain_table(coefficient_table(summary)), Text()]
     parts.append(
-        _verdicts(summary) if summary["job"] in ("check", "validate") else _plain_table(wording.value_table(summary))
+        _verdicts(methods) if summary["job"] in ("check", "validate") else _plain_table(wording.value_table(summary))
     )
     return Group(*parts)
+
+
+def _bullets(sentences: Iterable[str]) -> Table:
+    grid = Table.grid(Column(no_wrap=True), Column(overflow="fold"))
+    for sentence in sentences:
+        grid.add_row("  - ", Text(sentence))
+    return grid
+
+
+def _comparison(summary: Summary) -> Group:
+    first, *rest = ranking.conclusions(summary)
+    return Group(Text(first, "bold"), _bullets(rest), Text(), _plain_table(ranking.table(summary)))
 
 
 def _model_check(summary: Summary) -> list[RenderableType]:
     state = ("FAILS", _STYLES["differs"]) if criticism.failed(summary) else ("passes", _STYLES["agrees"])
     first = Text.assemble("Model check ", state, ": ", criticism.headline(summary))
-    findings = [Text(f"  - {criticism.told(finding)}") for finding in summary["model_check"]["findings"]]
-    caveats = " ".join(criticism.caveats(summary))
+    findings, caveats = summary["model_check"]["findings"], " ".join(criticism.caveats(summary))
     if not findings:
         return [first + Text(f" {caveats}".rstrip())]
-    return [first, *findings, *[Text(caveats)] * bool(caveats)]
+    return [first, _bullets(map(criticism.told, findings)), *[Text(caveats)] * bool(caveats)]
 
 
 def _study(summary: Summary) -> Group:
@@ -155,34 +164,32 @@ def _calibration(calibration: Summary) -> Group:
     lines = []
     for method, found in calibration["methods"].items():
         state = ("passes", _STYLES["agrees"]) if found["passes"] else ("fails", _STYLES["differs"])
-        lines.append(Text.assemble(f"{method} ", state, ". ", wording.calibration_status(method, calibration)))
+        name, status = wording.METHOD_NAMES[method], wording.calibration_status(method, calibration)
+        lines.append(Text.assemble(f"{name} ", state, ". ", status))
     return Group(*lines)
 
 
-def _verdicts(summary: Summary) -> Table:
-    methods = wording.leading(summary)
-    table = Table(
-        "",
-        *methods,
-        "Limit",
-        box=box.SIMPLE_HEAD,
-        pad_edge=False,
-    )
-    for question, name in wording.QUESTION_NAMES.items():
-        cells, limit = [], ""
-        for found in methods.values():
-            verdict, measure = found["verdicts"].get(question, ""), found["measures"].get(question)
-            size = f" {wording.span(question, measure)}" if measure else ""
-            cells.append(Text.assemble((verdict, _STYLES.get(verdict, "")), size))
-            limit = wording.limit(question, measure) if measure else limit
-        if any(cells):
-            table.add_row(name, *cells, limit)
+def _verdicts(methods: Summary) -> Table:
+    table = _table(["", *(wording.METHOD_NAMES[method] for method in methods), "Limit"])
+    table.columns[0].no_wrap = table.columns[-1].no_wrap = True
+    for name, cells, limit in wording.verdict_rows(methods):
+        told = (
+            Text.assemble((verdict, _STYLES.get(verdict, "")), " " * bool(verdict), size) for verdict, size in cells
+        )
+        table.add_row(name, *told, limit)
     return table
 
 
 def _plain_table(lines: list[list[str]]) -> Table:
     header, *rows = lines
-    table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_header=bool(rows))
+    table = _table(header)
+    table.show_header = bool(rows)
     for row in rows:
         table.add_row(*map(Text, row))
     return table
+
+
+def _table(header: list[str]) -> Table:
+    """A long name is folded, since one that is cut short may look like another."""
+    columns = (Column(Text(name), overflow="fold") for name in header)
+    return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)

@@ -27,6 +27,7 @@ from hyperprior.models.data import Data
 from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.models.types import Floats
 from hyperprior.options import VARIED, Options, read_options
+from hyperprior.reports.model_names import identifiers, labelled
 from hyperprior.reports.paper.effects import averaged_slope_table
 from hyperprior.runs import storage
 from hyperprior.runs.checkpoints import Checkpoints
@@ -87,14 +88,14 @@ class Comparison(SummaryOnly, Exportable):
         from hyperprior.reports.figures import models, style
 
         with style.house_style(self.summary["models"]):
-            own = [picture for pictures in models.pictures(self.summary).values() for picture in pictures]
+            own = [picture for pictures in models.pictures(labelled(self.summary)).values() for picture in pictures]
         best = self.results[self.summary["best"]]._draw_effects()
         return own + [replace(picture, title=f"Best model: {picture.title}") for picture in best]
 
     def _tabulate(self) -> dict[str, pd.DataFrame]:
         from hyperprior.reports.paper.tables import of_comparison
 
-        tables = of_comparison(self.summary)
+        tables = of_comparison(labelled(self.summary))
         with suppress(InputError):  # The models read a column in different ways.
             tables["effects"] = self._averaged_effects().assign(**{"certified": False} if self._doubt else {})
         return tables
@@ -102,7 +103,7 @@ class Comparison(SummaryOnly, Exportable):
     def _texts(self) -> dict[str, str]:
         from hyperprior.reports.paper.methods import of_comparison
 
-        return {"methods.md": of_comparison(self.summary)}
+        return {"methods.md": of_comparison(labelled(self.summary))}
 
     def _repr_html_(self) -> str:
         from hyperprior.reports.notebook import of_comparison
@@ -255,7 +256,7 @@ def run_comparison(
     first, precision = runs[0], data_precision(options, runs[0].data)
     log_cell = len(first.data.y) * np.log(precision).sum()
     standings = plain(rank(terms, prior_probabilities(options, len(runs)), log_cell, checked))
-    described = zip(_names(runs), runs, standings["models"], strict=True)
+    described = zip(identifiers([run.summary["model"] for run in runs]), runs, standings["models"], strict=True)
     about = {
         "checked": checked,
         **{key: first.summary[key] for key in ("data", "rows_used", "rows_dropped")},
@@ -274,22 +275,3 @@ def _measure(
         fitting = replace(workers, seed=model.options.seed)
         model = Pipeline("check" if checked else "fit", model.definition, model.options, fitting, kept, name).finish()
     return model, model_terms(model, checked, workers)
-
-
-def _names(runs: Sequence[Run]) -> list[str]:
-    """A number, the widths, and whatever else differs between the models."""
-    parts = [
-        {
-            "hidden": "hidden " + ",".join(map(str, model.hidden)) if model.hidden else "linear",
-            "activation": model.activation or "tanh",
-            "likelihood": model.likelihood or "gaussian",
-            "transform": f"{model.transform} of the target" if model.transform else "no transform",
-            "groups": {"single": "one α", "layer": "α by layer", "ard": "ARD"}[model.groups],
-            "alpha": f"α {model.alpha}",
-            "beta": f"β {model.beta}",
-            "inputs": "inputs " + ",".join(model.used),
-        }
-        for model in (run.record.model for run in runs)
-    ]
-    keys = [key for key in parts[0] if key == "hidden" or len({part[key] for part in parts}) > 1]
-    return [f"{number}: " + ", ".join(part[key] for key in keys) for number, part in enumerate(parts, start=1)]

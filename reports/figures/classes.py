@@ -63,6 +63,8 @@ def boundary(run: Run) -> list[Picture]:
     data, x, methods = run.data, run.problem.x, drawable(run)
     if not (data.classes and methods and x.shape[1] == 2 and np.ptp(x, axis=0).all()):
         return []
+    if any(column.levels for column in run.columns):  # Nothing lies between two categories.
+        return []
     margin = 0.25 * np.ptp(x, axis=0)
     ticks = np.linspace(x.min(0) - margin, x.max(0) + margin, _GRID)
     grid = np.stack(np.meshgrid(*ticks.T), axis=-1).reshape(-1, 2)

@@ -10,15 +10,22 @@ import numpy as np
 import xarray as xr
 from arviz_base import from_dict
 from matplotlib.ticker import MaxNLocator
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
+from scipy.stats import rankdata
 
 from hyperprior.inference.model_check.residuals import Residuals
+from hyperprior.inference.plain import Summary
+from hyperprior.inference.posterior.statistics import arviz
 from hyperprior.inference.run import Run
-from hyperprior.inference.sampling.convergence import invariants
-from hyperprior.reports.figures.style import COLOURS, MOST_TARGETS, WIDTH, Picture, picture
+from hyperprior.inference.sampling.convergence import MIN_ESS, invariants
+from hyperprior.models.types import Floats
+from hyperprior.reports.criticism import failed
+from hyperprior.reports.figures.style import COLOURS, MOST_TARGETS, WIDTH, Picture, panels, picture
 from hyperprior.reports.wording import METHOD_NAMES
 
 _MOST_ROWS = 1000
+_SHARES = np.linspace(0, 1, 41)
+_FALSE_ALARMS, _LOOKS_A_LINE = 0.02, 10  # Of a whole figure; and about how many independent tests a line amounts to.
 
 
 def chains(run: Run) -> list[Picture]:
@@ -47,17 +54,53 @@ def chains(run: Run) -> list[Picture]:
             "Traces",
             lambda: azp.plot_trace(tree, backend="matplotlib", visuals={"trace": {"width": 0.4}}, **layout),
             ("draw", "value"),
-            "Each colour is a chain. They should overlap in one level band; a black tick marks a divergence. "
-            "Single weights are not shown, because relabelling hidden units changes them and not the function.",
+            "Each colour is a chain. They should overlap in one level band. Single weights are not shown, because "
+            f"relabelling hidden units changes them and not the function.{_ticks_caption(run)}",
         ),
-        _drawn(
-            "Ranks",
-            lambda: azp.plot_rank(tree, backend="matplotlib", **layout),
-            ("fractional rank", "ECDF − uniform"),
-            "Each line shows how one chain's ranks among all draws depart from uniform. Small wiggles around "
-            "zero are noise; an arch means that the chain sits higher or lower than the others.",
-        ),
+        _chain_ranks(run.summary["reference"], {name: quantities[name] for name in shown[:6]}),
     ]
+
+
+def _ticks_caption(run: Run) -> str:
+    if run.draws is None or not run.draws.statistics["divergences"].any():
+        return ""
+    return " A black tick marks a divergence" + ("." if run.ensemble else "; these are too few to bar certification.")
+
+
+def rank_departures(values: Floats, panels_shown: int) -> tuple[Floats, Floats]:
+    """Each chain's share of draws below the pooled `_SHARES` quantiles, less those shares; and what chance allows.
+
+    ArviZ's test takes draws as independent, and so rejects sound chains. Here their number is the ESS, but no less
+    than certification needs: stuck chains have so small an ESS that it would excuse anything.
+    """
+    ranks = rankdata(values, axis=None).reshape(values.shape) / values.size
+    departures = (ranks[..., None] <= _SHARES).mean(1) - _SHARES
+    sizes = arviz().ess(values, method="bulk"), arviz().ess(values, method="tail", prob=(0.05, 0.95))
+    effective = max(np.nan_to_num(np.min(sizes)), min(MIN_ESS, values.size))
+    z = -ndtri(_FALSE_ALARMS / (2 * _LOOKS_A_LINE * len(values) * panels_shown))
+    return departures, z * np.sqrt(_SHARES * (1 - _SHARES) * (len(values) - 1) / effective)
+
+
+def _chain_ranks(reference: Summary, quantities: dict[str, Floats]) -> Picture:
+    (figure, axes), strays = panels(len(quantities), 3, 2.1), False
+    for ax, (name, values) in zip(axes, quantities.items(), strict=True):
+        departures, allowed = rank_departures(values, len(quantities))
+        strays |= bool((np.abs(departures) > allowed + 1 / values.shape[1]).any())
+        ax.fill_between(_SHARES, -allowed, allowed, color="0.9", lw=0)
+        ax.plot(_SHARES, departures.T, lw=1.2)
+        ax.set(title=name, xlabel="fractional rank", ylabel="ECDF − uniform")
+        ax.yaxis.set_major_locator(MaxNLocator(4, symmetric=True))
+    caption = (
+        "Each line shows how one chain's ranks among all draws depart from uniform: an arch means that it sits higher "
+        "or lower than the others. The grey band is what chance allows, given that neighbouring draws are alike."
+    )
+    if reference["sampler"] == "regions":
+        caption += " These draws were pooled from separate regions, so certification judged each region's own chains."
+    if strays and reference["certified"]:
+        caption += " A line leaves it, but the chains differ too little to fail the R-hat and ESS that certify them."
+    elif not strays and not reference["certified"]:
+        caption += " No line leaves it, but that is not enough to certify: these ranks cannot show the reasons given."
+    return picture("Ranks", figure, caption)
 
 
 def model_fit(run: Run, residuals: list[Residuals]) -> list[Picture]:
@@ -74,7 +117,9 @@ def model_fit(run: Run, residuals: list[Residuals]) -> list[Picture]:
             ),
             ("value of the target", "cumulative share of rows"),
             "The black line is the distribution of the observed target, and each blue line that of a data set "
-            "simulated from the posterior. The black line should run among the blue ones.",
+            "simulated from the posterior. The black line should run among the blue ones."
+            + " It can do so though the model check fails, since it pools all the rows."
+            * failed(run.summary),
         ),
         _drawn(
             "Leave-one-out calibration (LOO-PIT)",
@@ -109,7 +154,8 @@ def ranks(method: str, found: dict[str, Any]) -> Picture:
         lambda: azp.plot_ecdf_pit(from_dict({"prior_sbc": values}), backend="matplotlib", **options),
         ("rank of the truth", "ECDF − uniform"),
         "A calibrated method stays near zero. An arch is a bias, and a wave that rises first means error bars that "
-        "are too narrow. Black points mark where the departure is significant.",
+        f"are too narrow. Many quantities are tested at once, so only a p below {found['threshold']:.2g} fails, and "
+        "black points then mark where.",
     )
 
 
@@ -153,7 +199,7 @@ def _drawn(title: str, plot: Callable[[], Any], labels: tuple[str, str], caption
             ax.yaxis.set_major_locator(MaxNLocator(4))
             ax.spines["left"].set_visible(True)
             for text in ax.texts:  # ArviZ calls its significance level α, which here means something else.
-                text.set_text(text.get_text().split("(α")[0])
+                text.set_text(text.get_text().split("(α")[0].replace("p=0.00", "p < 0.005"))
         return picture(title, figure, caption)
     finally:
         plt.close(figure)

@@ -9,8 +9,7 @@ from hyperprior.inference.effects.curves import Curve
 from hyperprior.inference.run import Run
 from hyperprior.models.types import Floats
 from hyperprior.reports.figures.outcomes import Outcome, outcomes
-from hyperprior.reports.figures.style import COLOURS, Picture, panels, picture
-from hyperprior.reports.labels import stand_ins
+from hyperprior.reports.figures.style import COLOURS, Picture, name_levels, panels, picture
 from hyperprior.reports.paper.effects import Effects
 from hyperprior.reports.wording import METHOD_NAMES
 
@@ -61,7 +60,7 @@ def _page(run: Run, title: str, shown: Sequence[Curve], outcome: Outcome) -> Pic
             ax.sharey(axes[0])
         if curve.column.levels:
             _intervals(ax, run, height, upright=True)
-            key += _name_levels(ax, curve.column.levels)
+            key += name_levels(ax, curve.column.levels)
         else:
             ax.plot(curve.values, height[:, 0], color=_colour(run), lw=2)
             ax.fill_between(curve.values, height[:, 2], height[:, 3], color=_colour(run), alpha=0.2, lw=0)
@@ -81,16 +80,6 @@ def _intervals(ax: Any, run: Run, statistics: Floats, upright: bool) -> None:
     places, (mean, _, lower, upper) = np.arange(len(statistics)), statistics.T
     (ax.vlines if upright else ax.hlines)(places, lower, upper, color=_colour(run), lw=9, alpha=0.25)
     ax.plot(*((places, mean) if upright else (mean, places)), "o", color=_colour(run), ms=3.5)
-
-
-def _name_levels(ax: Any, levels: Sequence[str]) -> str:
-    """Levels that cannot be drawn are numbered. Returns their key."""
-    awkward = stand_ins([{"inputs": levels}])
-    labels = [f"#{at}" if level in awkward else level for at, level in enumerate(levels, start=1)]
-    slanted = {"rotation": 45, "ha": "right", "fontsize": 8} if len(labels) * max(map(len, labels)) > 24 else {}
-    ax.set_xticks(range(len(labels)), labels, **slanted)
-    ax.set_xlim(-0.5, len(labels) - 0.5)
-    return "".join(f" “{label}” is “{level}”." for label, level in zip(labels, levels, strict=True) if label != level)
 
 
 def _colour(run: Run) -> str:

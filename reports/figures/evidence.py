@@ -24,7 +24,7 @@ def modes(run: Run) -> list[Picture]:
     shown = [k for k, mode in enumerate(found) if mode["mass"]["value"] >= _LEAST_MASS][: len(OTHER_COLOURS)]
     figure, axes = panels(len(shown), 3, 2.9)
     outcome = outcomes(run)[0]
-    alone = problem.x.shape[1] == 1
+    alone = problem.x.shape[1] == 1 and not run.columns[0].levels
     x = np.linspace(problem.x.min(0), problem.x.max(0), 150) if alone else problem.x[:1000]
     against, label = outcome.observed[: len(x)], f"observed {outcome.name}"
     if data.classes:  # Against 0 and 1, every mode would look alike.

@@ -1,6 +1,7 @@
 """A comparison in figures."""
 
 import math
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,18 @@ import numpy as np
 from hyperprior.inference.plain import Summary
 from hyperprior.reports.figures.style import COLOURS, OTHER_COLOURS, Picture, legend, panels, picture
 
+_MOST_NAMED = 4
+
 
 def _shown(summary: Summary) -> list[dict[str, Any]]:
     """As many of the best models as there are colours, in the order given."""
     return [model for model in summary["models"] if model["rank"] <= len(OTHER_COLOURS)]
 
 
-def _number(model: Summary) -> str:
-    return str(model["name"].split(":")[0])
+def _name(model: Summary, width: int = 34) -> str:
+    """On a few lines. The number survives any cut."""
+    words = model["name"].removesuffix(f" (#{model['number']})")
+    return textwrap.fill(words, width, max_lines=3, placeholder="…") + f" (#{model['number']})"
 
 
 def pictures(summary: Summary) -> dict[str, list[Picture]]:
@@ -41,8 +46,12 @@ def _hill(summary: Summary) -> Picture:
             ax.errorbar(places, true, errors, fmt="o" + "-" * joined, color=COLOURS["reference"], label="True")
             if doubtful.any():
                 ax.plot(places[doubtful], true[doubtful], "o", color="k", mfc="none", ms=13, label="Not certified")
-        ax.set_xticks(places, [f"{size}\n({_number(model)})" for size, model in zip(sizes, models, strict=True)])
-        ax.set(xlabel="weights (model number)", ylabel="log evidence, nats")
+        if len(models) <= _MOST_NAMED:
+            ax.set_xticks(places, [f"{_name(model, 12)}\n{model['weights']} weights" for model in models], fontsize=9)
+        else:
+            ax.set_xticks(places, [f"{model['weights']}\n#{model['number']}" for model in models])
+            ax.set_xlabel("weights, and the model's number")
+        ax.set(ylabel="log evidence, nats", xlim=(-0.4, len(models) - 0.6))
     top = true.max()
     axes[0].set_title("All models")
     axes[1].set(
@@ -56,21 +65,24 @@ def _hill(summary: Summary) -> Picture:
 
 def _split(summary: Summary) -> Picture:
     models = summary["models"]
-    figure, (ax,) = panels(1, 1, 1.2 + 0.42 * len(models))
+    figure, (ax,) = panels(1, 1, 1.2 + 0.5 * len(models))
     best_fit = np.array([model["laplace"]["best_fit"] for model in models])
-    one_mode, total = (np.array([model["laplace"][key] for model in models]) for key in ("one_mode", "value"))
+    occam, one_mode, total = (
+        np.array([model["laplace"][key] for model in models]) for key in ("occam", "one_mode", "value")
+    )
     places, ax.use_sticky_edges = np.arange(len(models)), False
-    ax.barh(places - 0.15, one_mode - best_fit, 0.3, left=best_fit, color="0.6", label="Occam factor")
+    ax.barh(places - 0.15, occam, 0.3, left=best_fit, color="0.6", label="Occam factor")
+    ax.barh(places - 0.15, one_mode - best_fit - occam, 0.3, left=best_fit + occam, color="0.82", label="Precisions")
     ax.barh(places + 0.15, total - one_mode, 0.3, left=one_mode, color="#F0B48C", label="Symmetry")
     ax.plot(best_fit, places - 0.15, "k|", ms=14, mew=2.5, label="Best-fit log likelihood")
     ax.plot(total, places + 0.15, "X", color=COLOURS["evidence"], ms=9, label="Laplace evidence")
-    ax.set_yticks(places, [model["name"][:40] for model in models])
+    ax.set_yticks(places, [_name(model) for model in models])
     ax.set_xlabel("nats")
     ax.invert_yaxis()
     legend(figure)
     caption = (
-        "Each model starts at its best fit, on the right. It pays the grey Occam factor for the weights and precisions "
-        "that it had to tune, and gets back the term for the relabelled copies of its fit."
+        "Each model starts at its best fit, on the right. It pays the Occam factor for the weights that it tuned, "
+        "and a term for its precisions. It gets back the term for the relabelled copies of its fit."
     )
     return picture("Fit against complexity", figure, caption)
 
@@ -82,10 +94,12 @@ def _against_loo(summary: Summary) -> Picture:
         hollow = None if model["log_evidence"]["certified"] else "none"
         errors = {"xerr": model["log_evidence"]["se"], "yerr": model["loo"]["vs_best"]["se"]}
         ax.errorbar(*point, **errors, fmt="o", color=COLOURS["reference"], mfc=hollow)
-        ax.annotate(_number(model), point, xytext=(6, 4), textcoords="offset points")
+        label = _name(model) if len(summary["models"]) <= _MOST_NAMED else f"#{model['number']}"
+        ax.annotate(label, point, xytext=(6, 4), textcoords="offset points")
+    ax.margins(0.2)
     ax.set(xlabel="true log evidence, nats", ylabel="leave-one-out score, nats")
     caption = (
-        "Each point is a model, by its number; a hollow one is not certified. Points on a rising line mean that "
+        "Each point is a model; a hollow one is not certified. Points on a rising line mean that "
         "evidence and cross-validation agree. Vertical bars are the error of the difference from the best model."
     )
     return picture("Evidence against held-out score", figure, caption)
@@ -100,7 +114,7 @@ def _sequences(summary: Summary) -> Picture:
         keep = np.unique(np.searchsorted(ends, np.round(rows * np.array([0, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1]))))
         ends, sums, errors = ends[keep], sums[keep], errors[keep]
         terms = np.diff(sums) / np.diff(ends)
-        ax.stairs(terms, ends, baseline=None, color=colour, lw=2, label=model["name"][:40])
+        ax.stairs(terms, ends, baseline=None, color=colour, lw=2, label=_name(model))
         ax.errorbar(
             (ends[1:] + ends[:-1]) / 2,
             terms,
@@ -128,7 +142,7 @@ def _alpha_curves(summary: Summary) -> Picture:
         ax.plot(along, error, color="k")
         ax.axvline(0, color=COLOURS["evidence"], ls="--", label="α′, by evidence")
         ax.plot(math.log10(curve["best_factor"]), error.min(), "ko", label="By cross-validation")
-        ax.set(title=model["name"][:40], xlabel="log₁₀ α/α′", ylabel="held-out error")
+        ax.set(title=_name(model), xlabel="log₁₀ α/α′", ylabel="held-out error")
         least, room = error.min(), max(2 * abs(error.min()), 1.0)  # Where the noise varies, it can be negative.
         ax.set_ylim(
             max((error - se).min(), least - room / 2) - 0.05 * room, min((error + se).max(), least + room) + 0.02 * room

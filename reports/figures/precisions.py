@@ -27,9 +27,9 @@ def marginals(run: Run) -> list[Picture]:
     legend(figure)
     noisy = problem.likelihood.has_noise
     caption = (
-        "Each histogram is the true posterior of a precision: a larger α means smaller weights"
-        f"{', and a larger β less noise' * noisy}. An approximation, marked by a line, agrees if it lies within one sd "
-        "of the histogram's mean."
+        f"Each histogram is the {'uncertified' if run.ensemble else 'true'} posterior of a precision: a larger α means "
+        f"smaller weights{', and a larger β less noise' * noisy}. Each line is an approximation's choice, and its "
+        "verdict goes by the worst distance from a histogram's mean, in that histogram's sds."
     )
     if len(shown) < len(problem.free):
         caption += f" The last {len(shown)} of {len(problem.free)} precisions are drawn; the table has them all."

@@ -102,12 +102,23 @@ def panels(count: int, columns: int, height: float = 2.6) -> tuple[Figure, list[
 
 def legend(figure: Figure) -> None:
     """One legend above the figure, with each label once."""
-    entries = {
-        label: handle for ax in figure.axes for handle, label in zip(*ax.get_legend_handles_labels(), strict=True)
-    }
+    entries: dict[str, Any] = {}
+    for ax in figure.axes:
+        for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
+            entries.setdefault(label, handle)
     figure.legend(
         list(entries.values()), list(entries), loc="outside upper center", ncols=4 if sum(map(len, entries)) < 90 else 2
     )
+
+
+def name_levels(ax: Any, levels: Sequence[str]) -> str:
+    """Levels that cannot be drawn are numbered. Returns their key."""
+    awkward = stand_ins([{"inputs": levels}])
+    labels = [f"#{at}" if level in awkward else level for at, level in enumerate(levels, start=1)]
+    slanted = {"rotation": 45, "ha": "right", "fontsize": 8} if len(labels) * max(map(len, labels)) > 24 else {}
+    ax.set_xticks(range(len(labels)), labels, **slanted)
+    ax.set_xlim(-0.5, len(labels) - 0.5)
+    return "".join(f" “{label}” is “{level}”." for label, level in zip(labels, levels, strict=True) if label != level)
 
 
 def picture(title: str, figure: Figure, caption: str) -> Picture:

@@ -63,7 +63,7 @@ def of_comparison(summary: Summary) -> str:
         value = with_error(evidence["value"], evidence["se"]) if evidence["se"] else f"{evidence['value']:.2f}"
         doubt = ", which is **not certified**," * (summary["checked"] and not evidence["certified"])
         found = f"Its log evidence was {value} nats{doubt} and its probability {text(ranking.probability(model))}."
-        described.append([f"**Model {text(model['name'])}.**", *_model(model), found])
+        described.append([f"**The {text(model['name'])}.**", *_model(model), found])
     conclusions = [text(each).split(" Run without")[0] for each in ranking.conclusions(summary)]
     return _document(summary, [opening, *described, conclusions])
 
