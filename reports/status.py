@@ -51,7 +51,7 @@ def reference_status(reference: Summary) -> str:
 
 def reference_in_brief(reference: Summary) -> str:
     if reference["certified"]:
-        return f"{draws_kept(reference)} stand for the true posterior."
+        return f"Its {draws_kept(reference)} stand for the true posterior."
     first, *more = reference["reasons"] or [""]
     return f"MCMC may have missed the true posterior. {first}" + f" That is 1 of {len(more) + 1} reasons." * bool(more)
 

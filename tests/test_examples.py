@@ -45,7 +45,10 @@ def test_the_tutorial_runs_from_top_to_bottom(tmp_path, monkeypatch, capsys):
     exec(BLOCKS["tutorial-1"], {})
     commands = re.findall(r"^hyperprior (.*)", (EXAMPLES.parent / "docs/tutorial.md").read_text(), re.MULTILINE)
     assert [main(shlex.split(command)) for command in commands] == [0] * 5
-    assert "row,target,mean" in capsys.readouterr().out
+    printed = " ".join(capsys.readouterr().out.split())
+    for quoted in re.findall(r"```text\n(.*?)```", (EXAMPLES.parent / "docs/tutorial.md").read_text(), re.DOTALL):
+        assert " ".join(quoted.split())[:120] in printed
+    assert "row,target,mean" in printed and Path("paper/effect_curves.svg").exists()
 
 
 def test_every_link_in_the_docs_leads_somewhere():

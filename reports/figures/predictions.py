@@ -222,8 +222,8 @@ def parity(run: Run) -> list[Picture]:
         error = "error of the probability" if of_classes else "error of the mean, in predictive sds"
         row[0].set(xlabel=f"the reference's {outcome.name}", ylabel=error)
         for ax in row[1:]:
-            corner = ax.get_xlim()[0]
-            ax.axline((corner, corner), slope=1, color=COLOURS["reference"], lw=1)
+            ends = ax.get_xlim()
+            ax.plot(ends, ends, color=COLOURS["reference"], lw=1)
             what = of_what * (not of_classes) + outcome.modelled
             ax.set(xlabel=f"log₁₀ reference sd of {what}", ylabel="log₁₀ approximate sd")
     legend(figure)

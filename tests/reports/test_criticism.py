@@ -34,7 +34,7 @@ def test_a_failed_check_comes_first_and_nothing_is_trusted(wrong, tmp_path):
         assert text.index(finding["sentence"]) < text.index("--likelihood varying") < text.index("MacKay's")
         assert "agrees with this model's posterior on α and β" in text
     assert "<b>[/x]" not in source
-    assert source.index("<img") < source.index("MacKay")
+    assert source.index('alt="Uneven noise: y"') < source.index('alt="Predictions"')
 
 
 def test_a_sound_model_passes_and_is_trusted(checked):
@@ -89,6 +89,7 @@ def test_compare_shows_each_model_s_check_and_warns_of_a_winner_that_fails(wrong
     for model in models:
         model |= {"probability": 0.5, "probability_se": 0.1}
     summary = {"models": models, "checked": True, "tied_with_best": [], "prior_width": [], "laplace_best": 0}
+    summary["bayes_factors"] = [{"better": 0, "worse": 1, "tie": True}]
     assert [row[-1] for row in ranking.table(summary)] == ["Model check", "fails: uneven noise", "passes"]
     said = [" ".join(ranking.conclusions(summary | {"best": best, "laplace_agrees": True})) for best in (0, 1)]
     assert "first fails the model check." in said[0] and "--likelihood varying" in said[0] and "fails" not in said[1]

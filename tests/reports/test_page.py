@@ -12,12 +12,13 @@ from hyperprior.reports.wording import with_error
 class Page(HTMLParser):
     def __init__(self, result, folder):
         super().__init__()
-        self.tags, self.links, self.text = [], [], ""
+        self.tags, self.links, self.anchors, self.text = [], [], set(), ""
         self.feed(result.report(folder / "report.html").read_text())
 
     def handle_starttag(self, tag, attributes):
         self.tags.append(tag)
         self.links += [value for name, value in attributes if name in ("src", "href")]
+        self.anchors |= {f"#{value}" for name, value in attributes if name == "id"}
 
     def handle_data(self, data):
         self.text += data
@@ -25,10 +26,13 @@ class Page(HTMLParser):
 
 def test_the_report_is_offline_and_leads_with_the_verdicts(checked, tmp_path):
     page = Page(checked, tmp_path)
-    assert all(link.startswith("data:") for link in page.links)
+    assert all(link.startswith("data:") or link in page.anchors for link in page.links)
+    assert len(page.anchors) == sum(link.startswith("#") for link in page.links) >= 8
     assert page.tags.count("img") == page.tags.count("figcaption") >= 7
     assert page.text.index("The model check") < page.text.index("can be trusted for")
-    assert page.text.index("can be trusted for") < page.text.index("What is being compared")
+    assert page.text.index("can be trusted for") < page.text.index("What to do next")
+    assert page.tags.index("nav") < page.tags.index("img") < page.tags.index("details")
+    assert not re.search(r"± \de-|\de-1\d", page.text)
     measure = checked.summary["approximations"]["evidence"]["measures"]["predictions"]
     for wanted in (with_error(measure["value"], measure["se"]), checked.summary["command"], "LOO-PIT", "nutpie"):
         assert wanted in page.text
@@ -59,7 +63,15 @@ def test_an_uncertified_report_says_so_first(tmp_path):
 
 @pytest.mark.parametrize(
     ("value", "se", "text"),
-    [(0.49312, 0.019, "0.493 ± 0.019"), (2.1449, 0.04, "2.14 ± 0.04"), (1234.5, 320, "1200 ± 300"), (0.0, 0.0, "0")],
+    [
+        (0.49312, 0.019, "0.493 ± 0.019"),
+        (2.1449, 0.04, "2.14 ± 0.04"),
+        (1234.5, 320, "1200 ± 300"),
+        (0.0, 0.0, "0"),
+        (-0.368, 1e-16, "-0.368"),
+        (-1234.567, 0, "-1234.57"),
+        (3e-12, 1e-12, "3e-12 ± 1e-12"),
+    ],
 )
 def test_rounding_follows_the_error(value, se, text):
     assert with_error(value, se) == text

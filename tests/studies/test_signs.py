@@ -37,10 +37,10 @@ def test_fit_quotes_signs_only_for_the_kind_of_net_that_the_map_has(tmp_path):
     found = result.summary["approximations"]["evidence"]
     assert found["signs"]["gamma_per_row"] == pytest.approx(found["gamma"] / 40)
     assert found["outlook"]
+    page = result.report(tmp_path / "report.html").read_text()
+    assert "usually wrong for extrapolation" in " ".join(repr(result).split())
     for line in found["outlook"]:
         assert (found["signs"][line["sign"]] > line["cut"]) == (line["side"] == "above")
-        counts = f"agreed on {line['agreed']} of {line['among']}"
-        assert counts in " ".join(repr(result).split())
-        assert counts in result.report(tmp_path / "report.html").read_text()
+        assert f"agreed on {line['agreed']} of {line['among']}" in page
     for other in ({"hidden": 0}, {"groups": "ard"}, {"restarts": 1}):
         assert "Hints" not in repr(hp.fit("sine", **other))

@@ -144,7 +144,7 @@ def test_fast_says_that_it_is_unchecked_and_an_uncertified_evidence_is_flagged(t
     rough = hp.compare("robot-arm", hidden=[0, 4], draws=50, max_draws=50)
     assert not rough.summary["bayes_factors"][0]["certified"]
     assert "is not certified" in " ".join(repr(rough).split())
-    assert "1: linear (not certified)" in rough.report(tmp_path / "rough.html").read_text()
+    assert "linear model (#1) (not certified)" in rough.report(tmp_path / "rough.html").read_text()
 
 
 def test_an_interrupted_comparison_repeats_no_finished_model(tmp_path, monkeypatch):

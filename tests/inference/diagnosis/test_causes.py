@@ -8,7 +8,7 @@ from scipy.special import logsumexp
 import hyperprior as hp
 from hyperprior.inference.diagnosis import error_budget as budget
 from hyperprior.inference.workers import Workers
-from hyperprior.reports.advice import advice
+from hyperprior.reports.advice import causes, next_steps
 
 from cases import GAMMAS, assert_moments, linear_data, linear_quadrature, reference_case, with_ones
 
@@ -103,10 +103,9 @@ def test_a_linear_models_error_is_all_in_fixing_and_averaging_repairs_it(few_row
 
 def test_advice_follows_the_budget_and_the_repairs(checked):
     strict = hp.check(X, Y, hidden=0, tolerance={"predictions": 0.003}, **GAMMAS).summary
-    text = " ".join(advice("evidence", strict))
-    assert "comes from fixing α and β" in text
-    assert "--method averaged" in text
-    assert "comes from the Gaussian itself" in " ".join(advice("evidence", checked.summary))
+    assert "comes from fixing α and β" in " ".join(causes("evidence", strict))
+    assert "--method averaged" in " ".join(next_steps(strict | {"model_check": None}))
+    assert "comes from the Gaussian itself" in " ".join(causes("evidence", checked.summary))
 
 
 def test_the_mixture_holds_each_different_restart_once():
