@@ -7,6 +7,8 @@ from hyperprior.reports import assumptions
 from hyperprior.reports.quantities import with_error
 from hyperprior.reports.vocabulary import METHOD_NAMES, SUBJECTS
 
+_SAMPLERS = {"tempering": ", by tempering", "regions": ", pooled from separate regions", "nutpie": ", by nutpie"}
+
 
 def left_out(model: Summary) -> str:
     return ", ".join(f"{name or 'the unnamed column'} ({why})" for name, why in model["left_out"].items())
@@ -42,7 +44,7 @@ def draws_kept(reference: Summary) -> str:
 
 def reference_status(reference: Summary) -> str:
     rhat = "undefined" if reference["r_hat"] is None else f"{reference['r_hat']:.3f}"
-    how = {"tempering": ", by tempering", "regions": ", pooled from separate regions"}.get(reference["sampler"], "")
+    how = _SAMPLERS.get(reference["sampler"], "")
     return (
         f"{draws_kept(reference)}{how}, in {reference['seconds']:.1f} s; R-hat {rhat}, bulk ESS "
         f"{reference['ess_bulk']:,.0f}, tail ESS {reference['ess_tail']:,.0f}, {reference['divergences']} divergent."
@@ -51,7 +53,7 @@ def reference_status(reference: Summary) -> str:
 
 def reference_in_brief(reference: Summary) -> str:
     if reference["certified"]:
-        return f"Its {draws_kept(reference)} stand for the true posterior."
+        return f"MCMC's {draws_kept(reference)} stand for the truth."
     first, *more = reference["reasons"] or [""]
     return f"MCMC may have missed the true posterior. {first}" + f" That is 1 of {len(more) + 1} reasons." * bool(more)
 

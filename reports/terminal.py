@@ -19,7 +19,7 @@ from hyperprior.reports.effects import coefficient_table
 from hyperprior.reports.live import notebook_bar
 from hyperprior.reports.model_names import labelled
 
-_STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
+STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
 
 
 def understood(summary: Summary, net: bool = True) -> str:
@@ -106,7 +106,7 @@ def _findings(summary: Summary) -> Group:
         return _comparison(labelled(summary))
     parts = _model_check(summary) if "model_check" in summary else []
     if reference := summary.get("reference"):
-        state = ("certified", _STYLES["agrees"]) if reference["certified"] else ("NOT certified", _STYLES["differs"])
+        state = ("certified", STYLES["agrees"]) if reference["certified"] else ("NOT certified", STYLES["differs"])
         parts.append(Text.assemble("Reference ", state, ": ", wording.reference_in_brief(reference)))
         if reference["certified"] and not reference.get("log_evidence", {"certified": True})["certified"]:
             parts.append(Text(wording.log_evidence_status(reference["log_evidence"])))
@@ -121,9 +121,9 @@ def _findings(summary: Summary) -> Group:
             parts.append(Text(hint))
     parts += [Text(), Text("What to do next", "bold"), _bullets(next_steps(summary)), Text()]
     if "coefficients" in summary and summary["job"] != "validate":
-        parts += [_plain_table(coefficient_table(summary)), Text()]
+        parts += [plain_table(coefficient_table(summary)), Text()]
     parts.append(
-        _verdicts(methods) if summary["job"] in ("check", "validate") else _plain_table(wording.value_table(summary))
+        _verdicts(methods) if summary["job"] in ("check", "validate") else plain_table(wording.value_table(summary))
     )
     return Group(*parts)
 
@@ -137,11 +137,11 @@ def _bullets(sentences: Iterable[str]) -> Table:
 
 def _comparison(summary: Summary) -> Group:
     first, *rest = ranking.conclusions(summary)
-    return Group(Text(first, "bold"), _bullets(rest), Text(), _plain_table(ranking.table(summary)))
+    return Group(Text(first, "bold"), _bullets(rest), Text(), plain_table(ranking.table(summary)))
 
 
 def _model_check(summary: Summary) -> list[RenderableType]:
-    state = ("FAILS", _STYLES["differs"]) if criticism.failed(summary) else ("passes", _STYLES["agrees"])
+    state = ("FAILS", STYLES["differs"]) if criticism.failed(summary) else ("passes", STYLES["agrees"])
     first = Text.assemble("Model check ", state, ": ", criticism.headline(summary))
     findings, caveats = summary["model_check"]["findings"], " ".join(criticism.caveats(summary))
     if not findings:
@@ -152,7 +152,7 @@ def _model_check(summary: Summary) -> list[RenderableType]:
 def _study(summary: Summary) -> Group:
     claims = [
         Text.assemble(
-            (found["verdict"].capitalize(), _STYLES[wording.CLAIM_STYLES[found["verdict"]]]),
+            (found["verdict"].capitalize(), STYLES[wording.CLAIM_STYLES[found["verdict"]]]),
             f": {found['claim']}\n{found['result']}\n",
         )
         for found in summary["claims"]
@@ -163,7 +163,7 @@ def _study(summary: Summary) -> Group:
 def _calibration(calibration: Summary) -> Group:
     lines = []
     for method, found in calibration["methods"].items():
-        state = ("passes", _STYLES["agrees"]) if found["passes"] else ("fails", _STYLES["differs"])
+        state = ("passes", STYLES["agrees"]) if found["passes"] else ("fails", STYLES["differs"])
         name, status = wording.METHOD_NAMES[method], wording.calibration_status(method, calibration)
         lines.append(Text.assemble(f"{name} ", state, ". ", status))
     return Group(*lines)
@@ -173,14 +173,12 @@ def _verdicts(methods: Summary) -> Table:
     table = _table(["", *(wording.METHOD_NAMES[method] for method in methods), "Limit"])
     table.columns[0].no_wrap = table.columns[-1].no_wrap = True
     for name, cells, limit in wording.verdict_rows(methods):
-        told = (
-            Text.assemble((verdict, _STYLES.get(verdict, "")), " " * bool(verdict), size) for verdict, size in cells
-        )
+        told = (Text.assemble((verdict, STYLES.get(verdict, "")), " " * bool(verdict), size) for verdict, size in cells)
         table.add_row(name, *told, limit)
     return table
 
 
-def _plain_table(lines: list[list[str]]) -> Table:
+def plain_table(lines: list[list[str]]) -> Table:
     header, *rows = lines
     table = _table(header)
     table.show_header = bool(rows)

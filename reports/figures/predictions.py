@@ -1,6 +1,5 @@
 """Figures of what each method predicts."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -95,9 +94,10 @@ def row_by_row(run: Run) -> list[Picture]:
     for column, (title, x) in enumerate(places.items()):
         bands = {name: _interval(run, method.predictive(x)) for name, method in methods.items()}
         for ax, outcome in zip(axes[column :: len(places)], shown, strict=True):
+            ranks = np.arange(len(x), dtype=np.float64)
             order = np.argsort(bands["reference"][0, :, outcome.column])
             for place, (name, band) in enumerate(bands.items()):
-                _bars(ax, name, np.arange(len(x)) + _dodge(place, len(bands)), *band[:, order, outcome.column])
+                _bars(ax, name, ranks + _dodge(place, len(bands)), *band[:, order, outcome.column])
             ax.set(
                 title=title, xlabel="rows, in the order of the reference's prediction", ylabel=outcome.name, xticks=[]
             )
@@ -173,7 +173,7 @@ def _bars(ax: Any, name: str, along: Floats, mean: Floats, low: Floats, high: Fl
     ax.vlines(along, low, high, color=COLOURS[name], lw=1.5)
 
 
-def _one_scale(axes: Sequence[Any], outcome: Outcome, of_classes: bool) -> None:
+def _one_scale(axes: Any, outcome: Outcome, of_classes: bool) -> None:
     """A band that explodes outside the data must not flatten the rest."""
     low, high = min(ax.get_ylim()[0] for ax in axes), max(ax.get_ylim()[1] for ax in axes)
     if of_classes:

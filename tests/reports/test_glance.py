@@ -29,7 +29,7 @@ def test_the_terminal_is_short_and_gives_each_remedy_once(checked):
     text = terminal.as_text(summary)
     said, header, _ = text.partition("Evidence (MacKay)")
     assert header and len([line for line in said.splitlines() if line.strip()]) <= 12
-    assert text.count("use the reference") == 1 and "exact" not in text
+    assert " ".join(text.split()).count("use the reference") == 1 and "exact" not in text
 
 
 def test_no_method_is_recommended_while_the_model_or_the_data_are_in_doubt(checked):
@@ -76,6 +76,7 @@ def test_a_category_is_predicted_at_its_levels_only():
     np.testing.assert_allclose(ax.lines[0].get_ydata(), [1, 5, 2], atol=0.05)
 
 
+@pytest.mark.filterwarnings("ignore::hyperprior.HyperpriorWarning")
 @pytest.mark.parametrize(("inputs", "target"), [("a", "y"), ("a,b", "y"), ("a,b", "high")])
 def test_validate_draws_predictions_that_are_known_only_at_some_rows(inputs, target):
     rows = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 3)), columns=["a", "b", "y"])

@@ -149,7 +149,7 @@ def test_a_notebook_gets_the_cards_and_one_figure(checked):
 
 def test_the_report_shows_effects_after_predictions(awkward, tmp_path):
     page = awkward.report(tmp_path / "report.html").read_text()
-    assert page.index("What each method predicts") < page.index("What the inputs do") < page.index("(intercept)")
+    assert page.index("predicts</h2>") < page.index("What the inputs do</h2>") < page.index("(intercept)")
     assert 'alt="Effect curves"' in page and "<th>Importance</th>" in page
 
 
