@@ -29,7 +29,7 @@ def read_table(source: Any, stem: str, request: Request) -> Table:
             return _of_file(Path(source), stem, request)
         except OSError as error:
             raise InputError(f"Cannot read {source}: {error.strerror or error}.") from error
-    if type(source) is np.ndarray and source.dtype.kind in "biuf" and source.ndim in (1, 2):
+    if type(source) is np.ndarray and source.dtype.kind in "iuf" and source.ndim in (1, 2):
         values = np.array(np.atleast_2d(source.T), float, order="C")
         names = _counted(stem, len(values))
         columns = [of_numbers(name, each, request.options) for name, each in zip(names, values, strict=True)]

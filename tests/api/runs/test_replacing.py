@@ -180,7 +180,7 @@ def test_a_report_replaces_only_a_report(comparison):
     before = contents()
     for name in ("data.csv", "page.html", "run/summary.json", "run"):
         assert main(["report", "run", "--out", name]) == 2
-        with pytest.raises(hp.InputError, match="not a Hyperprior report"):
+        with pytest.raises(hp.InputError, match=r"not a Hyperprior report|The report is HTML"):
             comparison.report(name)
     assert contents() == before
     for text in ("", "<title>Hyperprior: older</title>"):

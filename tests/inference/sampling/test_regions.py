@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given, strategies as st
 
 import hyperprior as hp
+from hyperprior.inference.approximations.evidence import functions_of
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.ensemble import pool
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
@@ -113,9 +114,9 @@ def test_pooled_draws_carry_the_error_of_the_weights(share, error, seed):
 def test_to_be_nearest_to_a_mode_is_not_to_visit_it(checked):
     draws = checked.draws
     fit = rough_fits(draws.problem, 1, Workers())[0]
-    f = draws.problem.network.predict(fit.gaussian.w, draws.problem.x)
+    both = functions_of(draws.problem, [fit, fit])
     for shift, visited in ((0.01, True), (1.0, False)):
-        modes = Modes([fit, fit], np.array([f - shift, f + shift]))
+        modes = Modes([fit, fit], replace(both, values=both.values + np.array([-shift, shift])[:, None, None]))
         labelled = modes.label(draws)
         assert 0.2 < labelled.statistics["mode"].mean() < 0.8
         assert modes.all_visited(labelled) == visited
