@@ -22,6 +22,7 @@ LAYERS = (
     "inference.records",
     "inference.methods",
     "inference.selection",
+    "inference.hierarchical",
     "reports",
     "tables",
     "runs",

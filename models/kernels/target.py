@@ -5,6 +5,8 @@ Under Gaussian noise, varying or not, the weights out to the targets' means are 
 A position is (z, u). Each precision is `constrain`(u), and each sampled weight is z/√(α + λ), with one λ
 for each α. Where α ≫ λ this is the non-centred form, which removes the funnel of a switched-off input;
 where α ≪ λ it is the centred form, which suits weights that the data hold. Any λ gives the same posterior.
+
+A target with an `address` is no net, but a density of `compiled.py`. All of that counts as likelihood.
 """
 
 import math
@@ -13,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperprior.models.kernels.collapsed import add_output_noise, collapsed_likelihood
+from hyperprior.models.kernels.compiled import framed_density
 from hyperprior.models.kernels.families import whole_likelihood
 from hyperprior.models.kernels.jit import NO, YES, entry, kernel
 from hyperprior.models.kernels.linalg import assign
@@ -35,6 +38,8 @@ class Target(NamedTuple):
     counts: Floats  # Sampled weights under each α.
     slopes: Floats  # d log h/du.
     scales: Floats  # 1/√(α + λ).
+    address: int  # Of a compiled density, or 0 for a net.
+    frame: Floats
 
 
 @entry
@@ -43,7 +48,7 @@ def make_target(spec: Specification, diagonalised: bool, spectrum: Floats, stiff
     for i in range(work.first_integrated):
         counts[spec.group[i]] += 1.0
     slopes, scales = np.zeros(len(spec.priors)), np.zeros(len(stiffness))
-    return Target(work, spec.priors, diagonalised, spectrum, stiffness, counts, slopes, scales)
+    return Target(work, spec.priors, diagonalised, spectrum, stiffness, counts, slopes, scales, 0, np.empty((0, 0)))
 
 
 @kernel
@@ -75,6 +80,8 @@ def log_density(
 
     `gradient` receives the gradient of log prior + power × log likelihood if asked for, else scratch.
     """
+    if target.address:
+        return 0.0, framed_density(target.address, target.frame, position, power, gradient)
     s = target.work
     sampled = len(position) - len(s.h)
     log_prior = 0.0

@@ -61,7 +61,9 @@ def tempered(
     base, log_ratio = log_density(target, position, power, gradient, with_gradient)
     hidden = len(position) - len(rungs.centre)
     for j in range(len(rungs.centre)):
-        _, _, hyperprior, slope = constrain(target.priors[j], position[hidden + j])
+        hyperprior = slope = 0.0  # A compiled density has no prior apart, and all its coordinates count as u.
+        if not target.address:
+            _, _, hyperprior, slope = constrain(target.priors[j], position[hidden + j])
         z = (position[hidden + j] - rungs.centre[j]) / rungs.spread[j]
         excess = hyperprior + 0.5 * (z * z + LOG_2PI) + math.log(rungs.spread[j])
         base -= excess

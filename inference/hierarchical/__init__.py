@@ -1,0 +1,1 @@
+"""The same diagnosis for any hierarchical model that is written in PyMC."""

@@ -1,0 +1,1 @@
+"""What is shown of a PyMC model: its wording, terminal output, figures and page."""
