@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         LogUniform as LogUniform,
         UniformSD as UniformSD,
     )
+    from hyperprior.runs.pymc_results import ModelComparison as ModelComparison, ModelResult as ModelResult
     from hyperprior.runs.result import Result as Result
 
 # Names load on first use, so that `hyperprior --help` answers at once.
@@ -43,6 +44,7 @@ _NAMES = {
     "jobs.calibrate": "Calibration",
     "jobs.compare": "Comparison",
     "estimator": "BayesianMLPClassifier BayesianMLPRegressor",
+    "runs.pymc_results": "ModelComparison ModelResult",
     "runs.result": "Result",
     "jobs.study": "Study",
     "inference.approximations.laplace": "laplace marginalise",

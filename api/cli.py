@@ -96,12 +96,12 @@ def _parser() -> argparse.ArgumentParser:
             "data",
             metavar="DATA",
             **optional,
-            help="a table (CSV, TSV, text, Excel, Parquet), or a built-in problem: sine, robot-arm",
+            help="a table (CSV, TSV, text, Excel, Parquet), a PyMC model (model.py or model.py:name), or a built-in problem: sine, robot-arm",
         )
         _add_options(job, name)
 
     compare = command("compare", "rank several nets by their evidence; repeat an option to vary it", _compare)
-    compare.add_argument("data", nargs="+", metavar="DATA", help="a table or built-in problem, or several run folders")
+    compare.add_argument("data", nargs="+", metavar="DATA", help="a table or built-in problem; or several run folders or PyMC models")
     _add_options(compare, "compare")
 
     validate = command("validate", "judge your own approximation against a saved reference", _validate)

@@ -114,6 +114,17 @@ class Net:
 
 
 @record
+class OwnModel:
+    hyperparameters: Any = _option(
+        None,
+        "for a PyMC model, the variables that the approximations fix (default: worked out from its graph)",
+        action="append",
+        metavar="NAMES",
+    )
+    variables: Any = _option(None, "for a PyMC model, other variables to judge", action="append", metavar="NAMES")
+
+
+@record
 class TestRows:
     test: Any = _option(None, "rows to predict and compare at; scored too if they have the target", metavar="FILE")
 
@@ -206,6 +217,7 @@ class Options(
     Cores,
     Seed,
     TestRows,
+    OwnModel,
     Net,
     Reading,
     Columns,
@@ -259,11 +271,11 @@ class Model(Table):
 
 
 @record
-class Sample(Job, Sampling, Restarts, TestRows, Table): ...
+class Sample(Job, Sampling, Restarts, TestRows, OwnModel, Table): ...
 
 
 @record
-class Fit(Job, Curvature, OneMethod, Restarts, TestRows, Table): ...
+class Fit(Job, Curvature, OneMethod, Restarts, TestRows, OwnModel, Table): ...
 
 
 @record

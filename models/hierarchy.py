@@ -3,7 +3,7 @@
 A point holds the latent coordinates w, then the hyperparameters' h. Nothing here needs PyMC.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -110,10 +110,6 @@ class Hierarchy:
     @cached_property
     def free(self) -> Ints:
         return np.arange(self.density.n_sampled - self.density.function.n_latent)
-
-    def at(self, w: Floats, h: Floats, root: Floats) -> "Hierarchy":
-        """With h held, in a frame about w."""
-        return Hierarchy(replace(self.density, centre=np.concatenate([w, h]), root=root))
 
     def functions(self, w: Floats, h: Floats) -> Functions:
         values = np.concatenate([w, h], axis=-1)[..., : self.density.n_sampled, None]

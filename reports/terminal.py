@@ -91,6 +91,10 @@ def _result(summary: Summary) -> Group:
 
 
 def _findings(summary: Summary) -> Group:
+    if summary.get("kind") == "pymc":
+        from hyperprior.reports.hierarchical.terminal import findings  # It imports this file.
+
+        return findings(summary)
     if summary["job"] == "calibrate":
         return _calibration(summary["calibration"])
     if summary["job"] == "study":

@@ -93,7 +93,7 @@ class Pipeline:
         compile_sampling()
         reference, started = self.reference, time.perf_counter()
         evidence = estimate_log_evidence(reference)
-        truth = TrueEvidence.of(evidence, self.data, time.perf_counter() - started)
+        truth = TrueEvidence.of(evidence, self.data.log_jacobian, time.perf_counter() - started)
         found = replace(run.record.reference, log_evidence=truth)
         if evidence.contradicts_draws:
             found = replace(found, certified=False, complete=False, reasons=found.reasons + evidence.reasons)

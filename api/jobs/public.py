@@ -1,12 +1,14 @@
 """The public functions. Each takes `X, y` as arrays or frames, or a table or built-in name with `target=`.
 
+`check`, `sample` and `fit` also take a PyMC model or its file, and `compare` a list of them.
+
 Other keywords are the command line's options, with the same defaults.
 """
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -16,19 +18,22 @@ from hyperprior import options as job_arguments
 from hyperprior.inference.plain import plain
 from hyperprior.inference.run import Run
 from hyperprior.inference.workers import Workers
-from hyperprior.jobs import compare as comparison, cost, limits, validate as validation
+from hyperprior.jobs import compare as comparison, cost, limits, pymc_jobs, pymc_source, validate as validation
 from hyperprior.jobs.calibrate import Calibration, run_calibration
 from hyperprior.jobs.compare import Comparison
+from hyperprior.jobs.outside import opened
 from hyperprior.jobs.pipeline import Pipeline
 from hyperprior.jobs.pytensor_cache import provide_pytensor_cache
 from hyperprior.jobs.study import Study, run_study
 from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.models.problem import Problem
 from hyperprior.options import STUDIES, Options, read_options, takes
+from hyperprior.reports.hierarchical import wording as model_wording
 from hyperprior.reports.terminal import progress_display, understood
 from hyperprior.runs import claims, storage
 from hyperprior.runs.checkpoints import Checkpoints, fingerprint
 from hyperprior.runs.prediction import UNCERTIFIED
+from hyperprior.runs.pymc_results import ModelComparison, ModelResult
 from hyperprior.runs.record import command, header, path_or, preamble
 from hyperprior.runs.result import Result
 from hyperprior.runs.saved import Saved
@@ -46,7 +51,7 @@ Destination = claims.Destination | None
 class _Plan:
     """What is known of a job before it starts."""
 
-    key: str  # Its fingerprint.
+    key: str | None  # Its fingerprint, if it keeps checkpoints.
     headline: str
     cost: cost.Cost
     models: int = 0  # In a comparison.
@@ -95,6 +100,12 @@ def compare(
     options, varied = comparison.split_options(keywords)
     limits.refuse_absurd(options)
     models: Sequence[comparison.Candidate | Run]
+    if isinstance(X, list | tuple) and any(map(_is_own_model, X)):
+        pymc_source.refuse_other_options(replace(options, **{name: each[0] for name, each in varied.items()}), True, y)
+        return _compare_models(X, options, out, force, progress)
+    if pymc_source.is_model(X):
+        raise InputError("At least 2 models are needed for a comparison. Give a list of them.")
+    pymc_source.refuse_other_options(options, for_model=False)
     if y is None and isinstance(X, list | tuple) and all(isinstance(item, Result | str | PathLike) for item in X):
         if varied:
             raise InputError(f"Saved runs are compared as they are, so {next(iter(varied))} does not apply.")
@@ -133,9 +144,15 @@ def validate(
     function that gives either for a frame of inputs, a dict of `w`, `covariance` and `beta`, a DataTree, or a file.
     """
     options = read_options("validate", keywords)
-    result = run if isinstance(run, Result) else load_result(run)
-    prepared = validation.prepare(result._run, predictions, options)
+    result: Any = run if isinstance(run, Saved) else load(run)
     arguments = [path_or(run, "RUN"), "--predictions", path_or(predictions, "FILE")]
+    if isinstance(result, ModelResult):
+        pymc_source.refuse_other_options(options, for_model=True)
+        result = pymc_jobs.validate(result, opened(predictions, options), command("validate", arguments, options, {}), options)
+        if out is not None:
+            result.save(out, force)
+        return result
+    prepared = validation.prepare(_of_one_net(result, run)._run, predictions, options)
     with nullcontext() if out is None else claims.claim(out, force) as claimed:
         judged = Result(validation.judge(prepared, command("validate", arguments, options, {}), options))
         if claimed:
@@ -163,21 +180,25 @@ def load(run: Folder) -> Any:
     folder = Path(run)
     claims.recover(folder)
     tree, summary = storage.read_run(folder)
+    own_model = summary.get("kind") == "pymc"
     if tree is not None:
-        return Result.from_tree(tree)
+        return ModelResult(tree) if own_model else Result.from_tree(tree)
     if summary["job"] != "compare":
         return {"calibrate": Calibration, "study": Study}[summary["job"]](summary)
     numbers = range(1, len(summary["models"]) + 1)
-    results = [load_result(storage.model_folder(folder, number)) for number in numbers]
+    results: Any = [(load if own_model else load_result)(storage.model_folder(folder, number)) for number in numbers]
     if storage.read_run(folder)[1] != summary:
         raise InputError(f"{folder} was replaced while it was being read. Try again.")
-    return Comparison(summary, results)
+    return (ModelComparison if own_model else Comparison)(summary, results)
 
 
 def load_result(run: Folder) -> Result:
-    result = load(run)
+    return _of_one_net(load(run), run)
+
+
+def _of_one_net(result: Any, run: Any) -> Result:
     if not isinstance(result, Result):
-        raise InputError(f"{run} was made by `{result.summary['job']}`, and is not the fit of one net.")
+        raise InputError(f"{path_or(run, 'This run')} was made by `{result.summary['job']}`, and is not the fit of one net.")
     return result
 
 
@@ -205,7 +226,7 @@ def build_model(X: Any, y: Any = None, *, form: str = "plain", **options: Any) -
     definition = _define(X, y, read_options("model", options))
     _tell(definition.notes)
     definition.problem.require_proper()
-    return FORMS[form](definition.problem, definition.data)
+    return pymc_source.note_origin(FORMS[form](definition.problem, definition.data), definition, options)
 
 
 @takes(job_arguments.Table)
@@ -231,7 +252,18 @@ def _perform(
     limits.refuse_absurd(options)
     if options.advi:
         provide_pytensor_cache()
-    definition = define(load_table(X, y, options, simulated=job == "calibrate"), options)
+    pymc_source.refuse_other_options(options, pymc_source.is_model(X), y)
+    if not pymc_source.is_model(X):
+        definition = define(load_table(X, y, options, simulated=job == "calibrate"), options)
+    elif job == "calibrate":
+        raise InputError("calibrate is for nets. It does not take a PyMC model.")
+    elif net := pymc_source.unchanged_net(model := pymc_source.opened(X), options):
+        definition, options = net.definition, replace(options, **net.keywords)
+    else:
+        own = pymc_jobs.ModelJob.of(job, X, model, options)
+        _tell(own.start.notes)
+        plan = _Plan(None, "\n".join(model_wording.understood(plain(own.start))), cost.Cost())
+        return _carry_out(lambda workers, _: own.run(workers), plan, options, out, force, progress)
     if job != "fit":
         definition.problem.require_proper()
     description = plain(preamble(job, definition, options))
@@ -245,6 +277,37 @@ def _perform(
     key = fingerprint(description, [definition.data])
     plan = _Plan(key, understood(description), cost.of_job(job, definition.problem, options))
     return _carry_out(work, plan, options, out, force, progress)
+
+
+def _is_own_model(given: Any) -> bool:
+    if isinstance(given, str | PathLike) and Path(given).is_dir():
+        return isinstance(load(given), ModelResult)
+    return isinstance(given, ModelResult) or pymc_source.is_model(given)
+
+
+def _compare_models(given: Sequence[Any], options: Options, out: Destination, force: bool, progress: bool | None) -> Any:
+    if not all(map(_is_own_model, given)):
+        raise InputError("PyMC models are compared only with each other. `build_model` makes one of a net.")
+    if options.scheduler or options.precision is not None:
+        raise InputError("scheduler and precision are options for comparing nets.")
+
+    def prepared(index: int, item: Any) -> pymc_jobs.ModelJob | ModelResult:
+        if not pymc_source.is_model(item):
+            return item if isinstance(item, ModelResult) else load(item)
+        own = replace(options, explain=False, seed=options.seed + index)  # So that the errors are independent.
+        return pymc_jobs.ModelJob.of("fit" if options.fast else "check", item, pymc_source.opened(item), own)
+
+    def work(workers: Workers, _: Checkpoints) -> ModelComparison:
+        results = [
+            each if isinstance(each, ModelResult) else each.run(replace(workers, seed=each.options.seed))
+            for each in models
+        ]
+        return pymc_jobs.rank(results, header("compare", [path_or(item, "MODEL") for item in given], options, {}), options)
+
+    models = [prepared(*each) for each in enumerate(given)]
+    summaries = [each.summary if isinstance(each, ModelResult) else plain(each.start) for each in models]
+    pymc_jobs.refuse_incomparable(summaries, options)
+    return _carry_out(work, _Plan(None, "", cost.Cost(), len(models)), options, out, force, progress)
 
 
 def _tell(notes: Iterable[str]) -> None:

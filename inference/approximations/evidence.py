@@ -1,7 +1,7 @@
 """MacKay's evidence procedure: fix α and β at the peak of their evidence, and fit a Gaussian in w."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, singledispatch
 
 import numpy as np
 
@@ -88,7 +88,7 @@ def refine(problem: Problem, rough: list[EvidenceFit], curvature: str, workers: 
 
 
 def functions_of(problem: Problem, fits: list[EvidenceFit]) -> Functions:
-    return problem.functions(np.array([fit.gaussian.w for fit in fits]), np.array([fit.gaussian.h for fit in fits]))
+    return problem.functions(np.array([fit.start.w for fit in fits]), np.array([fit.start.h for fit in fits]))
 
 
 def different_optima(problem: Problem, fits: list[EvidenceFit]) -> list[EvidenceFit]:
@@ -105,6 +105,7 @@ def ranked(problem: Problem, fits: list[EvidenceFit]) -> list[EvidenceFit]:
     return sorted(fits, key=lambda fit: (_ran_away(problem, fit), -fit.log_evidence))
 
 
+@singledispatch
 def fit_from(
     problem: Problem,
     start: Start,

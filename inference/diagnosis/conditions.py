@@ -25,7 +25,7 @@ from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 LEAST_ESS = 100
-_BOX_WIDTHS = (1.0, 1.5, 2.0, 3.0)  # Half-widths tried, in posterior sds.
+BOX_WIDTHS = (1.0, 1.5, 2.0, 3.0)  # Half-widths tried, in posterior sds.
 _POINTS_A_BATCH = 16
 
 
@@ -54,8 +54,10 @@ class Distance:
 
 def distance(draws: Draws, h: Floats) -> Distance:
     """What fixing h costs in weight space: TV = ½ mean|r − 1| and KL(q ‖ p) = mean(r log r)."""
-    r = density_ratio(draws, h)
+    return distance_of(density_ratio(draws, h))
 
+
+def distance_of(r: Floats) -> Distance:
     def measures(means: Floats) -> Floats:
         total = max(means[1], 1e-300)  # Leaving out a batch changes the normalisation of r too.
         return np.array([means[0] / total - means[2], means[3] / total - np.log(total)])
@@ -83,7 +85,7 @@ class Bound:
 def theorem_2(draws: Draws, h: Floats, half_width: float | None = None) -> Bound:
     """The bound for one box, or by default the tightest of a few."""
     if half_width is None:
-        return min((theorem_2(draws, h, width) for width in _BOX_WIDTHS), key=lambda found: found.bound.value)
+        return min((theorem_2(draws, h, width) for width in BOX_WIDTHS), key=lambda found: found.bound.value)
     problem, log_h = draws.problem, np.log(draws.precisions)
     reach = half_width * log_h.std((0, 1))
     inside = np.ones(log_h.shape[:2])
@@ -97,6 +99,11 @@ def theorem_2(draws: Draws, h: Floats, half_width: float | None = None) -> Bound
         chosen = batch[(np.abs(batch - np.log(h)) <= reach)[:, problem.free].all(1)]
         chosen = chosen[np.linspace(0, len(chosen) - 1, min(len(chosen), _POINTS_A_BATCH)).astype(int)]
         gaps += [0.5 * np.abs(density_ratio(draws, np.exp(point)) - r).mean() for point in chosen]
+    return bound_of(half_width, epsilon, gaps)
+
+
+def bound_of(half_width: float, epsilon: Estimate, gaps: list[float]) -> Bound:
+    """`gaps` are the total variations from q at posterior draws of h inside the box."""
     tau = Estimate(1.0, 0.0)  # With next to no draws in the box, only this is safe.
     if len(gaps) >= BATCHES:
         tau = Estimate(float(np.mean(gaps)), float(np.std(gaps, ddof=1) / np.sqrt(len(gaps))))

@@ -14,9 +14,9 @@ from hyperprior.inference.workers import Workers
 from hyperprior.models.types import Floats
 
 # Bins are narrower in the tails, where a wrong width shows.
-_BIN_PROBABILITIES = ndtr(np.linspace(-3, 3, 16))
+BIN_PROBABILITIES = ndtr(np.linspace(-3, 3, 16))
 _EMPTY_BIN = 2e-4  # What a bin that a sample misses is taken to hold: about half a draw in 2,000.
-_NEGLIGIBLE_PROBABILITY = 0.01  # Added in quadrature to the sds of probabilities, since 1e-6 against 1e-4 is no error.
+NEGLIGIBLE_PROBABILITY = 0.01  # Added in quadrature to the sds of probabilities, since 1e-6 against 1e-4 is no error.
 
 Statistic = Callable[[Floats, Floats], Floats]
 
@@ -58,7 +58,7 @@ class Hyperparameters:
         return np.log(draws.precisions[..., self._problem.free]) - self._centre
 
     def means(self, draws: Draws) -> Floats:
-        return _moments(self.quantities(draws))
+        return moments(self.quantities(draws))
 
     def floor(self, means: Floats) -> float:
         return 0.0
@@ -69,8 +69,7 @@ class Hyperparameters:
             return None
 
         def offset(ours: Floats, theirs: Floats) -> Floats:
-            mean, square = np.moveaxis(ours[..., stated], -2, 0)
-            return (theirs[stated] - mean) / np.sqrt(np.maximum(square - mean**2, 1e-300))
+            return offset_in_sds(ours[..., stated], theirs[stated])
 
         if isinstance(method, Draws):
             own = batch_means(self.quantities(method))
@@ -88,7 +87,7 @@ class Divergence:
 
     def __init__(self, reference: Draws, x: Floats, rng: np.random.Generator, workers: Workers) -> None:
         self._x, self._workers, self._targets = x, workers, reference.problem.noisy_targets or ("the classes",)
-        self._edges = np.quantile(reference.simulate(x, rng), _BIN_PROBABILITIES, axis=(0, 1))
+        self._edges = np.quantile(reference.simulate(x, rng), BIN_PROBABILITIES, axis=(0, 1))
 
     def quantities(self, draws: Draws) -> Floats:
         return draws.f(self._x)
@@ -125,13 +124,13 @@ class ErrorBars:
 
     def __init__(self, reference: Draws, x: Floats) -> None:
         self._x, self._centre, self._targets = x, reference.f(x).mean((0, 1)), reference.problem.labels
-        self._negligible = 0.0 if reference.problem.likelihood.has_noise else _NEGLIGIBLE_PROBABILITY
+        self._negligible = 0.0 if reference.problem.likelihood.has_noise else NEGLIGIBLE_PROBABILITY
 
     def quantities(self, draws: Draws) -> Floats:
         return draws.f(self._x) - self._centre
 
     def means(self, draws: Draws) -> Floats:
-        return _moments(self.quantities(draws))
+        return moments(self.quantities(draws))
 
     def floor(self, means: Floats) -> float:
         return 0.0
@@ -153,7 +152,12 @@ class ErrorBars:
         )
 
 
-def _moments(values: Floats) -> Floats:
+def offset_in_sds(ours: Floats, theirs: Floats) -> Floats:
+    mean, square = np.moveaxis(ours, -2, 0)
+    return (theirs - mean) / np.sqrt(np.maximum(square - mean**2, 1e-300))
+
+
+def moments(values: Floats) -> Floats:
     return np.stack([batch_means(values), batch_means(values**2)], axis=1)
 
 

@@ -61,16 +61,21 @@ class Reweighting:
 
 def reweight(draws: Draws, other: Problem, log_evidence: float) -> Reweighting:
     """Weights p_other(w, D)/p(w, D), by the closed form. Their mean is the ratio of the evidences."""
-    logs = (other.conjugacy.log_marginals(draws.squares) - draws.log_marginals).sum(-1)
+    found = reweighting((other.conjugacy.log_marginals(draws.squares) - draws.log_marginals).sum(-1))
+    change = found.log_evidence_change
+    if change and _log_mass_beyond(draws, other) > log_evidence + change.value + np.log(_MOST_UNSEEN):
+        return Reweighting(found.weights, found.pareto_k, "It gives mass to larger α than any draw has.")
+    return found
+
+
+def reweighting(logs: Floats) -> Reweighting:
+    """From the log of one joint density over the other, at each draw."""
     weights = np.exp(logs - logs.max())
     k = smooth(logs).pareto_k
     if k > MAX_PARETO_K or weights.mean() ** 2 < _LEAST_SHARE * (weights**2).mean():
         return Reweighting(weights, k, "Its posterior lies where there are too few draws.")
     log_mean, se = jackknife(np.log, batch_means(weights))
-    change = Estimate(float(log_mean + logs.max()), float(se))
-    if _log_mass_beyond(draws, other) > log_evidence + change.value + np.log(_MOST_UNSEEN):
-        return Reweighting(weights, k, "It gives mass to larger α than any draw has.")
-    return Reweighting(weights, k, None, change)
+    return Reweighting(weights, k, None, Estimate(float(log_mean + logs.max()), float(se)))
 
 
 def reweighted(draws: Draws, other: Problem, weights: Floats, rng: np.random.Generator) -> Draws:
@@ -109,16 +114,20 @@ def sensitivity(
         moved = reweighted(draws, other, weights, workers.rng(f"sensitivity {name} {prior}"))
         judge = Judge(moved, None, probes, quiet, tolerances)
         gaussians = {"evidence": fits[0].gaussian, "exact": fit_exact(other, fits, curvature, quiet).gaussian}
-        changed = {
-            f"{method}.{question}": verdict
-            for method, gaussian in gaussians.items()
-            for question, verdict in judge.verdicts(gaussian)[0].items()
-            if {verdict, verdicts[method].get(question)} == {"agrees", "differs"}
-        }
+        changed = turned(verdicts, {method: judge.verdicts(gaussian)[0] for method, gaussian in gaussians.items()})
         shift, shifted = _largest_shift(draws, other, weights)
         return replace(result, shift=shift, shifted=shifted, changed=changed)
 
     return workers.map(study, alternatives(draws.problem))
+
+
+def turned(before: Mapping[str, Mapping[str, str]], after: Mapping[str, Mapping[str, str]]) -> dict[str, str]:
+    return {
+        f"{method}.{question}": verdict
+        for method, verdicts in after.items()
+        for question, verdict in verdicts.items()
+        if {verdict, before[method].get(question)} == {"agrees", "differs"}
+    }
 
 
 def _log_mass_beyond(draws: Draws, other: Problem) -> float:
@@ -134,9 +143,16 @@ def _largest_shift(draws: Draws, other: Problem, weights: Floats) -> tuple[Estim
     problem = draws.problem
     before, after = (p.conjugacy.conditional_log_means(draws.squares)[..., problem.free] for p in (problem, other))
     spread = np.log(draws.precisions[..., problem.free]).std((0, 1))
+    return largest_shift(before, after, weights, spread, [problem.precision_names[j] for j in problem.free])
+
+
+def largest_shift(
+    before: Floats, after: Floats, weights: Floats, spread: Floats, names: list[str]
+) -> tuple[Estimate, str]:
+    """Of the weighted mean of `after` from the mean of `before`, in units of `spread`; and whose it is."""
     each = np.broadcast_to(weights[..., None], after.shape)
     means = np.stack([batch_means(values) for values in (each * after, each, before)], axis=1)
     shift, se = jackknife(lambda m: (m[0] / m[1] - m[2]) / spread, means)
     shift, se = shift.round(8) + 0.0, se.round(8)  # Below this is the rounding of `conditional_log_means`.
     worst = np.abs(shift).argmax()
-    return Estimate(float(shift[worst]), float(se[worst])), problem.precision_names[problem.free[worst]]
+    return Estimate(float(shift[worst]), float(se[worst])), names[worst]

@@ -154,12 +154,16 @@ class Judge:
         tolerances: Mapping[str, float] = TOLERANCES,
     ) -> None:
         self._certified, self.tolerances = doubt is None, tolerances
+        questions = self.questions(draws, probes, workers)
+        self._hearings = {name: _Hearing(question, draws, doubt) for name, question in questions.items()}
+
+    def questions(self, draws: Draws, probes: Probes, workers: Workers) -> dict[str, Question]:
         questions: dict[str, Question] = {"hyperparameters": Hyperparameters(draws)} if len(draws.problem.free) else {}
         questions["predictions"] = Divergence(draws, probes.among, workers.rng("predictions"), workers)
         questions["error_bars"] = ErrorBars(draws, probes.among)
         if len(probes.outside):
             questions["extrapolation"] = Divergence(draws, probes.outside, workers.rng("extrapolation"), workers)
-        self._hearings = {name: _Hearing(question, draws, doubt) for name, question in questions.items()}
+        return questions
 
     def measure(self, method: Approximation) -> dict[str, Measure]:
         """Every question that can be put to `method`."""

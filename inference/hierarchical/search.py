@@ -156,7 +156,8 @@ def _survey(function: LogDensity, ends: list[Peak]) -> Landscape:
     level = [peak for peak in optima if abs(peak.log_evidence - best.log_evidence) < 1e-2]
     copies_abound = len(level) > 1 and search.flukes > _MOST_UNSEEN_COPIES
     countable = len(optima) == 1 or (smooth and not copies_abound and len(optima) <= _MOST_OPTIMA)
-    rugged = smooth and len(optima) > 1 and (countable or len(level) < FEWEST_FINDS)
+    hard = len(optima) > 1 or search.finds < FEWEST_FINDS
+    rugged = smooth and hard and (countable or len(level) < FEWEST_FINDS)
     if len(optima) == 1 and smooth and function.size <= MOST_DENSE:
         problem = Hierarchy(replace(problem.density, root=lower_root(best.root)))
     best_smooth = max((peak for peak in ends if peak.latent), key=lambda peak: peak.log_evidence, default=None)

@@ -45,11 +45,15 @@ class Draws:
 
     def resampled(self, weights: Floats, rng: np.random.Generator, each: int = 1000) -> "Draws":
         """Draws in proportion to `weights`. They stay in order, so batches still show their Monte Carlo error."""
+        where = self.chosen(weights, rng, each)
+        return Draws(self.problem, self.w[where], self.precisions[where], {})
+
+    def chosen(self, weights: Floats, rng: np.random.Generator, each: int = 1000) -> tuple[Any, ...]:
+        """The index of those."""
         chains, length = self.w.shape[:2]
         count, cumulative = chains * min(each, length), np.cumsum(weights.ravel())
         chosen = np.searchsorted(cumulative, cumulative[-1] * (np.arange(count) + rng.random()) / count)
-        where = np.unravel_index(chosen.reshape(chains, -1), (chains, length))
-        return Draws(self.problem, self.w[where], self.precisions[where], {})
+        return np.unravel_index(chosen.reshape(chains, -1), (chains, length))
 
     def thinned(self, most: int) -> "Draws":
         stride = -(-self.w.shape[1] // most)

@@ -94,14 +94,14 @@ class TrueEvidence:
     doubts: tuple[str, ...] | None = optional()
 
     @classmethod
-    def of(cls, evidence: LogEvidence, data: Data, seconds: float) -> Self:
+    def of(cls, evidence: LogEvidence, log_jacobian: float, seconds: float) -> Self:
         return cls(
-            value=evidence.value + data.log_jacobian,
+            value=evidence.value + log_jacobian,
             se=evidence.se,
             certified=evidence.certified,
             reasons=evidence.reasons,
             seconds=seconds,
-            lower_bound=evidence.lower_bound + data.log_jacobian,
+            lower_bound=evidence.lower_bound + log_jacobian,
             degrees_of_freedom=evidence.degrees,
             doubts=evidence.doubts,
         )
@@ -163,9 +163,9 @@ class ReferenceRecord:
             ess_tail=convergence.ess_tail,
             divergences=convergence.divergences,
             diverging=draws.statistics["diverging"].sum(),
-            log_alpha=_marginals(draws.problem.network.group_names, np.log(draws.alpha)),
-            log_beta=_marginals(draws.problem.noisy_targets, np.log(draws.beta)),
-            noise_sd=_marginals(
+            log_alpha=marginals(draws.problem.network.group_names, np.log(draws.alpha)),
+            log_beta=marginals(draws.problem.noisy_targets, np.log(draws.beta)),
+            noise_sd=marginals(
                 draws.problem.noisy_targets, data.y_scale.spread * draws.problem.noise_level(draws.w, draws.beta)
             ),
             modes=[replace(FitRecord.of(fit, draws.problem, data), mass=mass) for fit, mass in weighed],
@@ -194,6 +194,6 @@ def _evidence_peak(draws: Draws) -> dict[str, float] | None:
     return named([f"log {names[j]}" for j in surface.pair], np.array(surface.peak)) if surface else None
 
 
-def _marginals(names: Iterable[str], values: Floats) -> dict[str, Marginal]:
+def marginals(names: Iterable[str], values: Floats) -> dict[str, Marginal]:
     columns = zip(names, np.moveaxis(values, -1, 0), strict=True)
     return {name: Marginal(mean=each.mean(), se=posterior_mean(each).se, sd=each.std()) for name, each in columns}

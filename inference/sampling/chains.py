@@ -1,6 +1,7 @@
 """Markov chains on the posterior: starting them, running them on, and collecting their draws."""
 
 from dataclasses import dataclass, replace
+from functools import singledispatch
 
 import numpy as np
 from scipy import linalg
@@ -36,6 +37,7 @@ def most_different(problem: Problem, fits: list[EvidenceFit], count: int) -> lis
     return [fits[taken[i % len(taken)]] for i in range(count)]
 
 
+@singledispatch
 def choose_stiffness(problem: Problem, fit: EvidenceFit) -> Floats:
     """λ for each α, from how firmly the data hold the sampled weights under it.
 
@@ -58,6 +60,7 @@ def choose_stiffness(problem: Problem, fit: EvidenceFit) -> Floats:
     return stiffness * np.clip((at_fit - grown) / _FIRM, 0, 1) ** 2
 
 
+@singledispatch
 def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.random.Generator) -> Floats:
     """A position about one conditional sd from a fit."""
     w, h = fit.gaussian.w, fit.gaussian.h

@@ -1,14 +1,16 @@
 """Whether chains have converged, judged only on what relabelling hidden units cannot change."""
 
 from dataclasses import dataclass, replace
+from functools import singledispatch
 
 import numpy as np
 
-from hyperprior.inference.approximations.exact import check_closed_form
+from hyperprior.inference.approximations.exact import Implied, check_closed_form
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.probes import Probes
 from hyperprior.inference.posterior.statistics import arviz
 from hyperprior.inference.sampling.modes import masses
+from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 MAX_RHAT = 1.01
@@ -44,10 +46,31 @@ class Convergence:
         return replace(self, reasons=[*self.reasons, *reasons])
 
 
+@singledispatch
+def hyperparameters(problem: Problem, draws: Draws) -> dict[str, Floats]:
+    """Each that is free, on the scale on which it is judged."""
+    return {f"log {problem.precision_names[j]}": np.log(draws.precisions[..., j]) for j in problem.free}
+
+
+@singledispatch
+def fits_of(problem: Problem, draws: Draws) -> Floats:
+    """What chains must agree on to be in one mode: (chain, draw, row, target)."""
+    return draws.f(problem.x[:: 1 + len(problem.x) // 200])
+
+
+@singledispatch
+def implied(problem: Problem, draws: Draws) -> list[Implied]:
+    return check_closed_form(draws)
+
+
 def invariants(draws: Draws, probes: Probes) -> dict[str, Floats]:
+    return checked_quantities(draws.problem, draws, probes)
+
+
+@singledispatch
+def checked_quantities(problem: Problem, draws: Draws, probes: Probes) -> dict[str, Floats]:
     """log α, log β, W, χ² and f at some probes, each (chain, draw)."""
-    problem, outputs = draws.problem, draws.problem.network.outputs
-    found = {}
+    outputs, found = problem.network.outputs, {}
     for j, name in enumerate(problem.precision_names):
         found[f"log {name}"] = np.log(draws.precisions[..., j])
         found[name.replace("α", "W", 1) if j < problem.n_groups else name.replace("β", "χ²", 1)] = draws.squares[..., j]
@@ -97,7 +120,7 @@ def assess(draws: Draws, probes: Probes, regions: list[tuple[float, Draws]] | No
     # The check of the closed form leans on errors from batches, which mean little until the chains have mixed.
     mismatches = [
         f"The draws of {line.name} are {abs(line.z):.1f} standard errors from what the closed form implies."
-        for line in ([] if reasons else check_closed_form(draws))
+        for line in ([] if reasons else implied(draws.problem, draws))
         if not line.agrees
     ]
     least_ess = min(sizes.min() for sizes in ess.values())
@@ -132,8 +155,7 @@ def _worst_diagnostics(values: Floats) -> list[Floats]:
 
 def chains_apart(regions: list[Draws]) -> float:
     """The largest RMS gap between two chains' mean fits, in within-chain sds."""
-    x = regions[0].problem.x
-    f = [chain for draws in regions for chain in draws.thinned(500).f(x[:: 1 + len(x) // 200])]
+    f = [chain for draws in regions for chain in fits_of(draws.problem, draws.thinned(500))]
     means = np.array([chain.mean(0) for chain in f])
     variance = np.maximum(np.mean([chain.var(0) for chain in f], axis=0), 1e-300)
     return float(np.sqrt(((means[:, None] - means) ** 2 / variance).mean((2, 3)).max()))

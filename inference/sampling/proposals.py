@@ -1,5 +1,7 @@
 """Fitting the mixtures that chains jump with. A poor fit costs speed, never correctness."""
 
+from functools import singledispatch
+
 import numpy as np
 from scipy.special import gammaln, softmax
 
@@ -15,6 +17,7 @@ _LEARNED = 6
 _LAPLACE_SHARE = 0.25
 
 
+@singledispatch
 def laplace_component(problem: Problem, fit: EvidenceFit, stiffness: Floats) -> Component:
     """An evidence fit's Gaussian in the samplers' coordinates, with variance 2/count on each log precision."""
     gaussian, sampled = fit.gaussian, problem.density.n_sampled

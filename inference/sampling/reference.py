@@ -1,6 +1,7 @@
 """The reference: draws from the true posterior, sampled on until they are certified or the budget is spent."""
 
 from dataclasses import dataclass, replace
+from functools import singledispatch
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.posterior.monte_carlo import posterior_mean
 from hyperprior.inference.sampling.attempt import Attempt, Task
 from hyperprior.inference.sampling.chains import collect
-from hyperprior.inference.sampling.convergence import FEWEST_DRAWS
+from hyperprior.inference.sampling.convergence import FEWEST_DRAWS, hyperparameters
 from hyperprior.inference.sampling.log_evidence import LogEvidence
 from hyperprior.inference.sampling.modes import MANY_OPTIMA, masses
 from hyperprior.inference.sampling.plain import PlainSampler
@@ -20,7 +21,7 @@ from hyperprior.inference.sampling.tempering.sampler import TemperedSampler
 from hyperprior.inference.sampling.walker import moves_a_draw
 
 _MOST_TEMPERED_GAMMA = 120  # With more well-determined weights, no ladder that the budget affords is ever crossed.
-_MOST_BRIDGED_WEIGHTS = 130
+MOST_BRIDGED_WEIGHTS = 130
 
 AnySampler = PlainSampler | RegionSampler | TemperedSampler
 Tried = dict[Sampler, tuple[AnySampler, Attempt]]  # With the latest attempt of each, the running one last.
@@ -35,6 +36,7 @@ class Reference:
     search_doubts: list[str]
 
 
+@singledispatch
 def terrain_of(task: Task) -> Terrain:
     problem, best = task.problem, task.fits[0]
     gamma = float(best.gamma.sum())
@@ -42,7 +44,7 @@ def terrain_of(task: Task) -> Terrain:
         rugged=task.search.rugged,
         sharp=-best.occam > SHARP,
         many_optima=gamma >= MANY_OPTIMA,
-        bridgeable=0 < problem.density.n_sampled <= min(_MOST_BRIDGED_WEIGHTS, problem.n_values),
+        bridgeable=0 < problem.density.n_sampled <= min(MOST_BRIDGED_WEIGHTS, problem.n_values),
         temperable=gamma <= _MOST_TEMPERED_GAMMA,
         dear=moves_a_draw(problem) == 1,
     )
@@ -135,15 +137,15 @@ def estimate_log_evidence(reference: Reference, wanted_error: float = WANTED_ERR
         found = found.doubted("The search has not settled, so a fit that holds more may exist.")
     # Where the posterior has been sampled a second way, the two check each other.
     if second and found.certified and kept.convergence.certified and (name := _disagreement(kept.draws, second)):
-        reason = f"Two ways of sampling disagree about the posterior mean of log {name}."
+        reason = f"Two ways of sampling disagree about the posterior mean of {name}."
         return replace(found.doubted(reason), contradicts_draws=True)
     return found
 
 
 def _disagreement(draws: Draws, other: Draws) -> str | None:
-    for j in draws.problem.free:
-        ours, theirs = np.log(draws.precisions[..., j]), np.log(other.precisions[..., j])
-        one, two = posterior_mean(ours), posterior_mean(theirs)
+    theirs = hyperparameters(other.problem, other)
+    for name, ours in hyperparameters(draws.problem, draws).items():
+        one, two = posterior_mean(ours), posterior_mean(theirs[name])
         if abs(one.value - two.value) > max(5 * np.hypot(one.se, two.se), 0.2 * ours.std()):
-            return draws.problem.precision_names[j]
+            return name
     return None

@@ -18,12 +18,12 @@ from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import graph_inputs
 
+from hyperprior.models.entries import at_probes
 from hyperprior.models.errors import InputError
 from hyperprior.models.hierarchy import LogDensity
 from hyperprior.models.pymc import roles, screening
 from hyperprior.models.types import Floats
 
-_PROBES = 100
 _LARGEST_KEPT = 2000  # Values of a deterministic. `pm.compute_deterministics` gives the larger ones.
 _C_SIGNATURE = numba.float64(numba.types.CPointer(numba.float64), numba.types.CPointer(numba.float64))
 
@@ -39,20 +39,12 @@ class Values:
     log_hyperpriors: Arrays  # Of each hyperparameter's unconstrained coordinates.
 
 
-def at_probes(values: Floats, leading: int) -> Floats:
-    """The same hundred or fewer of a variable's entries, every time. Axes after the `leading` ones become one."""
-    flat = values.reshape(*values.shape[:leading], -1)
-    if flat.shape[-1] <= _PROBES:
-        return flat
-    return flat[..., np.sort(np.random.default_rng(0).choice(flat.shape[-1], _PROBES, replace=False))]
-
-
 class Translation:
     """It works on a copy of the model, with the data as they are now. Whatever can be refused is refused at once."""
 
     def __init__(self, model: pm.Model, hyperparameters: Sequence[str] | None, variables: Sequence[str] = ()) -> None:
         screening.refuse_unusable(model)
-        self.original = model
+        self.original, self.constants = model, {each.name: each.eval() for each in model.data_vars}
         try:
             self.model = model = freeze_dims_and_data(model)
             self._first = model.initial_point(random_seed=0)
@@ -85,7 +77,7 @@ class Translation:
             for each in self._free
         }
 
-    def _coordinate_names(self, variables: list[Any]) -> list[str]:
+    def coordinate_names(self, variables: list[Any]) -> list[str]:
         names = []
         for each in variables:
             transform, shape = roles.transform_name(self.model, each), self._start_of(each).shape
@@ -131,7 +123,7 @@ class Translation:
             raise
         except (NotImplementedError, TypeError, ValueError) as error:
             raise InputError(f"The model's log density has no gradient that PyMC can take: {error}") from error
-        names = map(self._coordinate_names, (self.latent, self.hyperparameters))
+        names = map(self.coordinate_names, (self.latent, self.hyperparameters))
         found = LogDensity(_as_c_function(graph.vm.jit_fn, self.size + 1), *names, work=self._work(graph))
         value, gradient = found(self.start[None])
         if not (np.isfinite(value).all() and np.isfinite(gradient).all()):
@@ -158,6 +150,16 @@ class Translation:
     def observed(self) -> Arrays:
         values = {each.name: _tensor(self.model.rvs_to_values[each]) for each in self.model.observed_RVs}
         return {name: np.asarray(value.eval(mode="FAST_COMPILE")) for name, value in values.items()}
+
+    @property
+    def equations(self) -> list[str]:
+        return [line.strip() for line in self.original.str_repr().splitlines()]
+
+    @cached_property
+    def prior_centre(self) -> Floats:
+        """PyMC's own initial point, whatever `initval` the user gave."""
+        overrides = dict.fromkeys(self.model.free_RVs, "support_point")
+        return self.point_of(make_initial_point_fn(model=self.model, overrides=overrides)(0))
 
     @cached_property
     def _prior_draw(self) -> Callable[[int], Arrays]:

@@ -81,7 +81,7 @@ def bridge(cell: Cell, rng: np.random.Generator) -> Mass:
         inside = log_ratios(target, mixture, cell.k, proposals_in_cell(mixture, cell.k, _PIECE, rng))
         piece[: len(inside)] = inside
     shift = cell.problem.density.layout.log_relabellings + np.log(np.diff(mixture.cumulative, prepend=0)[cell.k])
-    return _balanced(ours + shift, theirs.ravel() + shift, _CORRELATED)
+    return balanced(ours + shift, theirs.ravel() + shift, _CORRELATED)
 
 
 def annealed_bridge(
@@ -114,10 +114,10 @@ def annealed_bridge(
         for piece in np.split(starts, paths // _PATHS_A_PIECE)
     ]
     ours, theirs = shift + np.reshape(workers.map(travelled, pieces), (2, paths))
-    return _balanced(ours, theirs, 1)
+    return balanced(ours, theirs, 1)
 
 
-def _balanced(ours: Floats, theirs: Floats, correlated: int) -> Mass:
+def balanced(ours: Floats, theirs: Floats, correlated: int) -> Mass:
     """Given l = log p/q at draws and at proposals, Z solves Σ_proposals σ(l − c) = Σ_draws σ(c − l).
 
     There c = log(Z proposals/draws). Each side gives a bound too, since the mean of eˡ over the proposals is Z, and

@@ -110,7 +110,7 @@ class Survey:
         self._round += 1
         layout, rng = self._problem.density.layout, self._workers.rng("cells", self._round)
         scouts, shares = [], []
-        split_chains = self.moves > _SCOUTING_MOVES and layout.n_weights <= _MOST_SPLIT_WEIGHTS
+        split_chains = self.moves > _SCOUTING_MOVES and self._problem.density.n_sampled <= _MOST_SPLIT_WEIGHTS
         for (cell, own), share in zip(self._cells.items(), self._shares(), strict=True):
             for index, scout in enumerate(own):
                 count = _PARTS if split_chains and share > _LEAST_SHARE else 1
