@@ -35,6 +35,7 @@ if TYPE_CHECKING:
         LogUniform as LogUniform,
         UniformSD as UniformSD,
     )
+    from hyperprior.models.pymc import blocks as blocks
     from hyperprior.runs.pymc_results import ModelComparison as ModelComparison, ModelResult as ModelResult
     from hyperprior.runs.result import Result as Result
 
@@ -52,7 +53,7 @@ _NAMES = {
     "models.hyperpriors": "Fixed Flat Gamma LogUniform UniformSD",
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
-_MODULES = {"closed_form": "models", "datasets": "models", "conditions": "inference.diagnosis"}
+_MODULES = {"blocks": "models.pymc", "closed_form": "models", "datasets": "models", "conditions": "inference.diagnosis"}
 
 
 def __getattr__(name: str) -> Any:

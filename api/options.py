@@ -171,6 +171,13 @@ class Sampling:
 
 
 @record
+class Sampler:
+    sampler: str = _option(
+        "own", "pymc runs nutpie on a net's plain PyMC model, as a slower cross-check", choices=("own", "pymc")
+    )
+
+
+@record
 class Checking:
     log_evidence: bool = _option(True, "skip the true log evidence, which is the slowest stage")
     explain: bool = _option(True, "skip the error budget, Wolpert's conditions, repairs and sensitivity")
@@ -209,6 +216,7 @@ class Options(
     Comparing,
     Tolerances,
     Checking,
+    Sampler,
     Sampling,
     Curvature,
     OneMethod,
@@ -271,7 +279,7 @@ class Model(Table):
 
 
 @record
-class Sample(Job, Sampling, Restarts, TestRows, OwnModel, Table): ...
+class Sample(Job, Sampler, Sampling, Restarts, TestRows, OwnModel, Table): ...
 
 
 @record

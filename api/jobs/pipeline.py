@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from threadpoolctl import threadpool_limits
 
@@ -71,7 +71,12 @@ class Pipeline:
     @cached_property
     def reference(self) -> Reference:
         """After a resumed stage this is made again, from the journal, so that tempering goes on with its own ladder."""
-        return sample_reference(Task(self.problem, self.search, self.probes, self.budget, self.workers))
+        task = Task(self.problem, self.search, self.probes, self.budget, self.workers)
+        if self.options.sampler == "pymc":
+            from hyperprior.inference.sampling.nuts import NutsChains  # PyMC is slow to import.
+
+            task = replace(task, other_chains=partial(NutsChains, self.data))
+        return sample_reference(task)
 
     @cached_property
     def fits(self) -> list[EvidenceFit]:

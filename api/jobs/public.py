@@ -215,7 +215,7 @@ def report(run: Folder, out: Folder | None = None) -> Path:
 def build_model(X: Any, y: Any = None, *, form: str = "plain", **options: Any) -> "pm.Model":
     """The posterior as a `pm.Model`.
 
-    "plain" has `alpha`, `beta`, `w` and `y`. The fast forms run the fused kernel: "closed-form" integrates
+    "plain" has `x`, `alpha`, `beta`, `w`, `f` and `y`. The fast forms run the fused kernel: "closed-form" integrates
     out α and β, and "collapsed" the output layer.
     """
     provide_pytensor_cache()
@@ -250,7 +250,7 @@ def _perform(
     """Run a job, and save it if there is a folder. Whatever can be refused is refused before the work starts."""
     options = read_options(job, keywords)
     limits.refuse_absurd(options)
-    if options.advi:
+    if options.advi or options.sampler == "pymc":
         provide_pytensor_cache()
     pymc_source.refuse_other_options(options, pymc_source.is_model(X), y)
     if not pymc_source.is_model(X):

@@ -15,7 +15,7 @@ import numpy as np
 from hyperprior.inference.hierarchical.records import Description
 from hyperprior.jobs.pytensor_cache import provide_pytensor_cache
 from hyperprior.models.errors import InputError
-from hyperprior.options import Columns, Curvature, Net, Options, OwnModel, Reading, TestRows, as_list
+from hyperprior.options import Columns, Curvature, Net, Options, OwnModel, Reading, Sampler, TestRows, as_list
 from hyperprior.tables.define import Definition
 
 if TYPE_CHECKING:
@@ -102,8 +102,8 @@ def translated(model: "pm.Model", options: Options) -> "Translation":
         whole = [[each] if each in model.named_vars else each.split(",") for each in as_list(_by_name(given))]
         return [name.strip() for each in whole for name in each if name.strip()]
 
-    if given := _given(options, Curvature):
-        raise InputError(f"{given[0]} is an option for nets. A PyMC model's curvature is always its Hessian.")
+    if given := _given(options, Curvature, Sampler):
+        raise InputError(f"{given[0]} is an option for nets, not for a PyMC model of your own.")
     hyperparameters = None if options.hyperparameters is None else names(options.hyperparameters)
     return Translation(model, hyperparameters, names(options.variables))
 

@@ -156,7 +156,7 @@ class ReferenceRecord:
             chains=draws.w.shape[0],
             draws=draws.w.shape[1],
             draws_spent=kept.draws_spent,
-            sampler=kept.look.sampler.value,
+            sampler="nutpie" if reference.task.other_chains else kept.look.sampler.value,
             complete=kept.ensemble.complete,
             r_hat=convergence.r_hat,
             ess_bulk=convergence.ess_bulk,

@@ -1,7 +1,9 @@
 """What the samplers share: the job that each is given, and what it has to show after a stretch."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from hyperprior.inference.approximations.evidence import EvidenceFit, fit_from
 from hyperprior.inference.posterior.draws import Draws
@@ -50,6 +52,8 @@ class Task:
     probes: Probes
     budget: Budget
     workers: Workers
+    # Makes chains in place of `Chains`. Those are then the only sampler.
+    other_chains: Callable[..., Any] | None = field(default=None, kw_only=True)
 
     @cached_property
     def fits(self) -> list[EvidenceFit]:

@@ -17,7 +17,8 @@ class PlainSampler:
         for index, fit in enumerate(most_different(problem, task.fits, task.budget.chains)):
             stiffness = choose_stiffness(problem, fit)
             starts.append((stiffness, start_near(problem, fit, stiffness, task.workers.rng("start", index))))
-        self._task, self._tuning, self._chains = task, Tuning(), Chains(problem, starts, task.workers)
+        self._task, self._tuning = task, Tuning()
+        self._chains = (task.other_chains or Chains)(problem, starts, task.workers)
         self._modes = Modes.among(problem, task.fits)
         self._chains.extend(task.budget.draws)
 

@@ -76,7 +76,7 @@ def _follow_policy(task: Task, only: Sampler | None = None) -> tuple[Tried, Samp
 
 def sample_reference(task: Task) -> Reference:
     task.problem.require_proper()
-    tried, keep = _follow_policy(task)
+    tried, keep = _follow_policy(task, only=Sampler.CHAINS if task.other_chains else None)
     kept, search = tried[keep][1], task.search
     if not search.settled and keep is Sampler.REGIONS and kept.look.weighed:
         # The fit that Laplace's method ranks first may be a light one, which need not be found so often.

@@ -34,11 +34,12 @@ def network_graph(network: Network, w: Any, x: Any) -> Any:
 
 
 def plain_model(problem: Problem, data: Data) -> pm.Model:
-    """The hierarchical model as it is written on paper."""
+    """The hierarchical model as it is written on paper. `x` and `f` are in the user's units."""
     with pm.Model(coords=_coords(problem, data)) as model:
+        x = (pm.Data("x", data.x, dims=("row", "input")) - data.x_scale.centre) / data.x_scale.spread
         alpha, *beta = _precisions(problem)
         w = pm.Normal("w", mu=0, tau=alpha[problem.network.group], dims="weight")
-        _observe(problem, data, network_graph(problem.network, w, problem.x), *beta)
+        _observe(problem, data, network_graph(problem.network, w, x), *beta)
     return model
 
 
@@ -47,10 +48,13 @@ def _observe(problem: Problem, data: Data, f: Any, beta: Any = None) -> None:
     likelihood, scale, dims, targets = problem.likelihood, data.y_scale, ("row", "target"), len(data.targets)
     if isinstance(likelihood, Categorical):
         logits = pt.concatenate([pt.zeros_like(f), f], axis=1) if len(likelihood.classes) == 2 else f
+        pm.Deterministic("f", pt.special.softmax(logits, axis=1), dims=("row", "class"))
         pm.Categorical("y", logit_p=logits[:, None], observed=data.y.astype(int), dims=dims)
         return
-    mean = scale.centre + scale.spread * f[:, :targets]
-    sd = scale.spread / pt.sqrt(beta * problem.precision(np.ones(1)))
+    mean = pm.Deterministic("f", scale.centre + scale.spread * f[:, :targets], dims=dims)
+    if problem.row_weights is not None:
+        beta = beta * pm.Data("row_weight", problem.row_weights, dims="row")[:, None]
+    sd = scale.spread / pt.sqrt(beta)
     observed = TRANSFORMS[scale.transform].forward(data.y) if scale.transform else data.y
     if isinstance(likelihood, StudentNoise):
         pm.StudentT("y", nu=likelihood.degrees, mu=mean, sigma=sd, observed=observed, dims=dims)
@@ -88,13 +92,13 @@ FORMS = {"plain": plain_model, "closed-form": closed_form_model, "collapsed": co
 
 def _precisions(problem: Problem) -> list[Any]:
     """`alpha`, and `beta` if the targets have noise."""
-    alpha = _precision("alpha", problem.alpha, "group")
-    return [alpha, _precision("beta", problem.beta, "target")] if problem.noisy_targets else [alpha]
+    alpha = precision("alpha", problem.alpha, "group")
+    return [alpha, precision("beta", problem.beta, "target")] if problem.noisy_targets else [alpha]
 
 
-def _precision(name: str, prior: Hyperprior, dim: str) -> Any:
+def precision(name: str, prior: Hyperprior, dim: str | None) -> Any:
     if prior.fixed:
-        values = np.full(len(pm.modelcontext(None).coords[dim]), prior.lower)
+        values = np.full(len(pm.modelcontext(None).coords[dim]) if dim else (), prior.lower)
         return pm.Deterministic(name, pt.as_tensor(values), dims=dim)
     if prior.rate > 0:
         return pm.Gamma(name, alpha=prior.shape, beta=prior.rate, dims=dim)
@@ -103,7 +107,7 @@ def _precision(name: str, prior: Hyperprior, dim: str) -> Any:
     return _power_law(name, prior, dim)
 
 
-def _power_law(name: str, prior: Hyperprior, dim: str) -> Any:
+def _power_law(name: str, prior: Hyperprior, dim: str | None) -> Any:
     """Density ∝ h^(shape − 1) between two bounds. The free variable is h itself, which is what any draws hold."""
     shape, ends = prior.shape, np.array([prior.lower, prior.upper], pytensor.config.floatX)
 
@@ -129,6 +133,8 @@ def _coords(problem: Problem, data: Data) -> dict[str, Any]:
     network = problem.network
     return {
         "group": network.group_names,
+        "input": data.inputs,
+        **({"class": data.classes} if data.classes else {}),
         "target": data.targets,
         "weight": range(network.n_weights),
         "row": range(1, len(problem.y) + 1),

@@ -50,6 +50,9 @@ class Translation:
             self._first = model.initial_point(random_seed=0)
         except (NotImplementedError, ValueError, TypeError) as error:
             raise InputError(f"PyMC cannot copy this model, or find its initial point: {error}") from error
+        for kind in ('free_RVs', 'observed_RVs', 'deterministics'):  # Copying loses the user's order.
+            order = [each.name for each in getattr(self.original, kind)]
+            getattr(model, kind).sort(key=lambda each, order=order: order.index(each.name))
         sizes = {each.name: self._start_of(each).size for each in model.free_RVs}
         if hyperparameters is None:
             self.hyperparameters = roles.find_hyperparameters(model, sizes)
