@@ -29,7 +29,7 @@ from hyperprior.models.pymc.roles import transform_name
 from hyperprior.models.pymc.translation import Translation
 from hyperprior.models.types import Floats
 
-_FIXED_CHAINS, _FIXED_DRAWS = 4, 1000
+_FIXED_CHAINS, _FIXED_DRAWS = 8, 500
 _CONDITIONED_DRAWS, _POINTS_A_BOX = 1200, 32
 _FACTOR, _MOST_VARIED = 2.0, 4
 
@@ -68,7 +68,7 @@ class Inquiry:
         fit = Marginal(function, near[0]).given(h) if function.size <= MOST_DENSE else None
         root = lower_root(fit.root) if fit else near.std(0) + 1e-9 * w.std(0)
         problem: Any = Hierarchy(FramedDensity(function, np.concatenate([near[0], h]), root))
-        starts = [(NO_STIFFNESS, problem.density.position(own, h, NO_STIFFNESS)) for own in near[:_FIXED_CHAINS]]
+        starts = [(NO_STIFFNESS, problem.density.position(own, h, NO_STIFFNESS)) for own in near[:: len(near) // _FIXED_CHAINS][:_FIXED_CHAINS]]
         rng = workers.rng(name)
         own = replace(workers, seed=int(rng.integers(2**62)), progress=lambda _, done: workers.progress(name, done))
         chains = Chains(problem, starts, own)

@@ -23,6 +23,7 @@ from hyperprior.models.types import Floats
 
 MOST_DENSE = 200  # Coordinates. Beyond this a dense frame costs more than the model's own gradient.
 _STARTS_A_RESTART, _MOST_ROUNDS = 6, 3
+_STARTS_A_MODE = 12  # So that one of several equal copies is all but never missed.
 _SMALL = 40  # Coordinates. Larger models get fewer starts.
 _SCOUTS_A_ROUND, _SCOUTING_MOVES = 8, 300
 _MOST_OPTIMA, _MOST_UNSEEN_COPIES = 12, 0.02
@@ -131,7 +132,9 @@ def explore(model: Translation, restarts: int, workers: Workers) -> Landscape:
         ends += [*filter(None, found.values()), *workers.map(lambda own: _scout(function, *own, workers), lost)]
         tried += count
         landscape = _survey(function, ends)
-        if landscape.search.settled and (landscape.countable or len(landscape.peaks) in (1, _MOST_OPTIMA)):
+        modes = len(landscape.peaks)
+        thorough = modes in (1, _MOST_OPTIMA) or (landscape.countable and len(ends) >= _STARTS_A_MODE * modes)
+        if landscape.search.settled and thorough:
             break
     return landscape
 

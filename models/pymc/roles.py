@@ -43,12 +43,13 @@ def find_hyperparameters(model: pm.Model, sizes: dict[str, int]) -> list[Any]:
     Arrays that have a hierarchical prior, or are multiplied by a scale, are latent at any level.
     """
     above = {each: parents(model, each) for each in model.free_RVs}
-    governing = set().union(*above.values())
+    imputed = [each for each in above if f"{each.name.removesuffix('_unobserved')}_observed" in model.named_vars]
+    governing = set().union(*(own for each, own in above.items() if each not in imputed))
     bounded = {each for each in above if transform_name(model, each) not in _UNBOUNDED}
     single = {each for each in above if sizes[each.name] == 1}
     nodes = [each.owner for each in ancestors([*model.basic_RVs, *model.potentials]) if each.owner]
 
-    found = {each for each in bounded if not above[each] or each in single or each in governing}
+    found = {each for each in bounded if not above[each] or each in single or each in governing} - {*imputed}
     for node in nodes:  # A scale that is written as its log.
         if _is(node, ps.Exp | ps.Softplus) and len(inside := sources(model, node.inputs)) == 1:
             found |= inside & single

@@ -177,16 +177,20 @@ class Translation:
             return None
 
     def _f(self, variable: Any) -> Any:
-        """The first parameter of its distribution, or of one that this wraps, to depend on a latent variable."""
+        """The first parameter of its distribution, or of one that this wraps, to depend on a latent variable.
+
+        A mixture has none: its components' labels may mean nothing.
+        """
         node = variable.owner
+        if node is None or "Mixture" in type(node.op).__name__:
+            return None
         try:
             parameters = node.op.dist_params(node)
         except (AttributeError, TypeError, ValueError):
             parameters = node.inputs
         for each in parameters:
             if roles.sources(self.model, [each]) & set(self.latent):
-                unnamed = rvs_in_graph(self.model.replace_rvs_by_values([each]))
-                return (self._f(each) if each in unnamed or each.owner else None) if unnamed else each
+                return self._f(each) if rvs_in_graph(self.model.replace_rvs_by_values([each])) else each
         return None
 
     @cached_property
