@@ -13,8 +13,10 @@ from rich.text import Text
 
 from hyperprior.inference.plain import Summary
 from hyperprior.inference.workers import Progress
-from hyperprior.reports import ranking, wording
+from hyperprior.reports import assumptions, criticism, ranking, wording
 from hyperprior.reports.advice import advice
+from hyperprior.reports.effects import coefficient_table
+from hyperprior.reports.live import notebook_bar
 
 _STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
 
@@ -28,10 +30,10 @@ def understood(summary: Summary, net: bool = True) -> str:
     lines = [
         f"Rows: {summary['rows_used']:,}" + (f" ({dropped:,} more dropped for missing values)" if dropped else ""),
         *([f"Other lines: {wording.other_lines(summary)}"] if set(summary.get("lines", ())) - {"header"} else []),
-        f"Inputs: {', '.join(inputs[:30])}" + (f" and {len(inputs) - 30} more" if len(inputs) > 30 else ""),
-        f"Targets: {', '.join(model['targets'])}",
+        f"Inputs: {assumptions.few(inputs, 30)}",
+        f"Targets: {assumptions.predicted(model) if net else ', '.join(model['targets'])}",
         *([f"Left out: {wording.left_out(model)}"] if model["left_out"] else []),
-        *([f"Weights: {model['weights']:,} in a {wording.shape(model)} net"] if net else []),
+        *([f"Weights: {model['weights']:,} in a {assumptions.shape(model)} {assumptions.kind(model)}"] if net else []),
     ]
     return "\n".join(lines)
 
@@ -43,6 +45,10 @@ def progress_display(headline: str, wanted: bool | None) -> Iterator[Progress]:
     live = console.is_terminal and not console.is_jupyter
     if not (live or console.is_jupyter if wanted is None else wanted):
         yield lambda stage, fraction: None
+        return
+    if console.is_jupyter:
+        with notebook_bar(headline) as show:
+            yield show
         return
     if headline:
         console.print(Text(headline))
@@ -101,7 +107,7 @@ def _findings(summary: Summary) -> Group:
         return _study(summary)
     if summary["job"] == "compare":
         return Group(Text(" ".join(ranking.conclusions(summary))), _plain_table(ranking.table(summary)))
-    parts: list[RenderableType] = []
+    parts = _model_check(summary) if "model_check" in summary else []
     if reference := summary.get("reference"):
         state = ("certified", _STYLES["agrees"]) if reference["certified"] else ("NOT certified", _STYLES["differs"])
         parts.append(Text.assemble("Reference ", state, ": ", wording.reference_status(reference)))
@@ -112,16 +118,30 @@ def _findings(summary: Summary) -> Group:
         parts.append(Text(wording.search_status(summary)))
     parts += [Text(f"Note: {note}") for note in wording.cautions(summary)]
     for method in wording.leading(summary):
-        parts.append(Text(" ".join([wording.headline(method, summary), *advice(method, summary)])))
+        more = [*criticism.better_than_reference(summary), *advice(method, summary)]
+        parts.append(Text(" ".join([wording.headline(method, summary), *more])))
         if not reference and (hints := wording.outlook(summary["approximations"][method])):
             parts += [Text(wording.OUTLOOK), *(Text(f"  - {hint}") for hint in hints)]
     for method, found in wording.contenders(summary).items() if reference and reference["certified"] else ():
         sound = [question for question, verdict in found["verdicts"].items() if verdict == "agrees"]
-        parts.append(Text(f"{wording.METHOD_NAMES[method]} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
+        name = wording.method_name(method, summary["model"])
+        parts.append(Text(f"{name} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
+    if "coefficients" in summary and summary["job"] != "validate":
+        parts.append(_plain_table(coefficient_table(summary)))
     parts.append(
         _verdicts(summary) if summary["job"] in ("check", "validate") else _plain_table(wording.value_table(summary))
     )
     return Group(*parts)
+
+
+def _model_check(summary: Summary) -> list[RenderableType]:
+    state = ("FAILS", _STYLES["differs"]) if criticism.failed(summary) else ("passes", _STYLES["agrees"])
+    first = Text.assemble("Model check ", state, ": ", criticism.headline(summary))
+    findings = [Text(f"  - {criticism.told(finding)}") for finding in summary["model_check"]["findings"]]
+    caveats = " ".join(criticism.caveats(summary))
+    if not findings:
+        return [first + Text(f" {caveats}".rstrip())]
+    return [first, *findings, *[Text(caveats)] * bool(caveats)]
 
 
 def _study(summary: Summary) -> Group:

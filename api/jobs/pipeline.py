@@ -14,7 +14,9 @@ from hyperprior.inference.diagnosis.relevance import relevance
 from hyperprior.inference.diagnosis.scores import scores
 from hyperprior.inference.diagnosis.sensitivity import sensitivity
 from hyperprior.inference.diagnosis.verdicts import TOLERANCES, Judge
+from hyperprior.inference.effects.coefficients import coefficients
 from hyperprior.inference.journal import Journal
+from hyperprior.inference.model_check.check import check_model
 from hyperprior.inference.names import METHODS, ON_REQUEST, REPAIRS, method_module
 from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.records.method import Setting
@@ -48,8 +50,16 @@ class Pipeline:
 
     def finish(self) -> Run:
         stages = {
-            "check": [self.sample, self.weigh, self.approximate, self.diagnose, self.explain, self.assess],
-            "sample": [self.sample, self.assess],
+            "check": [
+                self.sample,
+                self.weigh,
+                self.approximate,
+                self.diagnose,
+                self.explain,
+                self.criticise,
+                self.assess,
+            ],
+            "sample": [self.sample, self.criticise, self.assess],
             "fit": [self.approximate, self.assess],
         }[self.job]
         run, done = self.kept.find(self.name) or (self.start, 0)
@@ -109,6 +119,8 @@ class Pipeline:
         options = self.options
         asked = [name for name in ON_REQUEST if getattr(options, name)]
         names = [*METHODS, *REPAIRS * options.explain, *asked] if self.job == "check" else [options.method]
+        if options.method in REPAIRS:  # The record of the fit that it repairs has the precisions and the hints.
+            names.append("evidence")
         setting = Setting(self.problem, self.data, self.fits, options.curvature, run.draws, self.workers)
         fitted = {name: one for name in names if (one := method_module(name).fit(setting))}
         run = replace(
@@ -150,12 +162,19 @@ class Pipeline:
         others = sensitivity(draws, starts, log_evidence, verdicts, *settings)
         return run.noting(reference=reference, approximations=found, sensitivity=others)
 
+    def criticise(self, run: Run) -> Run:
+        assert run.draws
+        self.workers.progress("Checking the model against the data", None)
+        return run.noting(model_check=check_model(run.draws, run.data))
+
     def assess(self, run: Run) -> Run:
         """Scores on the test rows, and under ARD which inputs matter."""
         if run.ensemble:
             run = run.noting(notes=(*(run.record.notes or ()), UNCERTIFIED))
         if run.methods and self.problem.network.groups == "ard":
             run = run.noting(relevance=relevance(self.problem, next(iter(run.methods.values())), run.ensemble))
+        if run.methods and not self.problem.network.hidden:
+            run = run.noting(coefficients=coefficients(self.data, run.columns, next(iter(run.methods.values()))))
         return run.noting(test=scores(run.methods, self.data, self.problem.likelihood) or None)
 
     def _searched(self, run: Run, found: Search) -> Run:

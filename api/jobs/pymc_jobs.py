@@ -35,6 +35,13 @@ _POTENTIALS = (
 )
 
 
+def _methods(model: "Translation") -> list[str]:
+    """Those that differ from each other for this model."""
+    if not model.hyperparameters:
+        return ["evidence"]
+    return ["evidence", "exact", "averaged", "map"] if model.latent else ["evidence", "averaged"]
+
+
 @dataclass(frozen=True)
 class ModelJob:
     """A job that has been found possible, and has not begun."""
@@ -47,6 +54,8 @@ class ModelJob:
     def of(cls, job: str, given: Any, model: Any, options: Options) -> "ModelJob":
         translation = pymc_source.translated(model, options)
         description = pymc_source.describe(translation, options)
+        if job == "fit" and options.method not in _methods(translation):
+            raise InputError(f"For this model, method must be one of {', '.join(_methods(translation))}.")
         notes = [description.no_evidence] if description.no_evidence and job != "sample" else []
         notes += [_POTENTIALS.format(", ".join(description.potentials))] if description.potentials else []
         spelt = {"hyperparameters": description.hyperparameters or [""], "variables": description.variables}
@@ -64,17 +73,16 @@ class ModelJob:
 
         options, job = self.options, self.start.job
         found = Diagnosis(self.model, self.start, options.restarts, workers)
-        repairs = ["averaged"] if self.model.hyperparameters and options.explain else []
-        others = ["exact", *repairs, "map"] if self.model.hyperparameters and self.model.latent else repairs
+        methods = [name for name in _methods(self.model) if options.explain or name != "averaged"]
         with threadpool_limits(1):
             workers.progress("Compiling the model", None)
             self.model.function  # noqa: B018
             if job != "fit":
                 found.sample(Budget(options.chains, options.draws, options.max_draws), job == "check" and options.log_evidence)
             if job == "fit":
-                found.approximate([options.method if others else "evidence"])
+                found.approximate([options.method])
             elif job == "check":
-                found.approximate(["evidence", *others, *["advi"] * options.advi])
+                found.approximate([*methods, *["advi"] * options.advi])
                 found.judge(TOLERANCES | read_tolerances(options.tolerance), options.explain)
         if found.record.reference and not found.record.reference.certified:
             found.record = replace(found.record, notes=(*found.record.notes, UNCERTIFIED))

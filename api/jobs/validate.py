@@ -11,6 +11,7 @@ from hyperprior.inference.approximations.supplied import (
 )
 from hyperprior.inference.diagnosis.scores import scores
 from hyperprior.inference.diagnosis.verdicts import TOLERANCES, Judge
+from hyperprior.inference.model_check.check import check_model
 from hyperprior.inference.posterior.probes import choose_probes
 from hyperprior.inference.records.method import MethodRecord
 from hyperprior.inference.run import Run
@@ -47,9 +48,11 @@ def judge(run: Run, command: str, options: Options) -> Run:
     with threadpool_limits(1):
         judged_by = Judge(run.draws, run.ensemble, run.probes, workers, tolerances)
         yours = MethodRecord().judged(judged_by, run.approximations[NAME], None)
+        model_check = run.record.model_check or check_model(run.draws, run.data)  # Older runs have none.
         test = scores(run.methods, run.data, run.problem.likelihood) or None
     return run.noting(
         job="validate",
+        model_check=model_check,
         command=run.record.command.splitlines()[0] + "\n" + command,
         approximations={NAME: yours},
         verdicts=yours.verdicts,

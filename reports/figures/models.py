@@ -32,10 +32,13 @@ def _hill(summary: Summary) -> Picture:
     laplace = np.array([model["laplace"]["value"] for model in models])
     true, errors = (np.array([model["log_evidence"][key] or 0 for model in models]) for key in ("value", "se"))
     doubtful = np.array([not model["log_evidence"]["certified"] for model in models])
+    # A line would show a trend between models that differ in something other than size.
+    kinds = {(model.get("likelihood"), model.get("transform")) for model in models}
+    joined = len(kinds) == 1 and len(set(sizes)) == len(sizes)
     for ax in axes:
-        ax.plot(places, laplace, "X--", color=COLOURS["evidence"], label="Laplace (MacKay)")
+        ax.plot(places, laplace, "X" + "--" * joined, color=COLOURS["evidence"], label="Laplace (MacKay)")
         if summary["checked"]:
-            ax.errorbar(places, true, errors, fmt="o-", color=COLOURS["reference"], label="True")
+            ax.errorbar(places, true, errors, fmt="o" + "-" * joined, color=COLOURS["reference"], label="True")
             if doubtful.any():
                 ax.plot(places[doubtful], true[doubtful], "o", color="k", mfc="none", ms=13, label="Not certified")
         ax.set_xticks(places, [f"{size}\n({_number(model)})" for size, model in zip(sizes, models, strict=True)])
@@ -47,6 +50,7 @@ def _hill(summary: Summary) -> Picture:
     )
     legend(figure)
     caption = "Evidence climbs while a larger net fits better, and falls once its extra weights buy nothing."
+    caption += " These models differ in more than size, so the points are not joined." * (not joined)
     return picture("The Occam hill", figure, caption)
 
 
@@ -65,8 +69,8 @@ def _split(summary: Summary) -> Picture:
     ax.invert_yaxis()
     legend(figure)
     caption = (
-        "Each model starts at its best fit, on the right. It pays the grey Occam factor for the weights, α and β that "
-        "it had to tune, and gets back the term for the relabelled copies of its fit."
+        "Each model starts at its best fit, on the right. It pays the grey Occam factor for the weights and precisions "
+        "that it had to tune, and gets back the term for the relabelled copies of its fit."
     )
     return picture("Fit against complexity", figure, caption)
 
@@ -125,10 +129,14 @@ def _alpha_curves(summary: Summary) -> Picture:
         ax.axvline(0, color=COLOURS["evidence"], ls="--", label="α′, by evidence")
         ax.plot(math.log10(curve["best_factor"]), error.min(), "ko", label="By cross-validation")
         ax.set(title=model["name"][:40], xlabel="log₁₀ α/α′", ylabel="held-out error")
-        ax.set_ylim(max(0, (error - se).min()) * 0.9, min((error + se).max() * 1.05, 3 * error.min()))
+        least, room = error.min(), max(2 * abs(error.min()), 1.0)  # Where the noise varies, it can be negative.
+        ax.set_ylim(
+            max((error - se).min(), least - room / 2) - 0.05 * room, min((error + se).max(), least + room) + 0.02 * room
+        )
     legend(figure)
     caption = (
-        "Five-fold squared error of the most probable weights, in units of the noise variance, as α moves from the "
-        "evidence procedure's choice. Where the curve is flat within its grey error, the choice of α hardly matters."
+        "Five-fold error of the most probable weights, as α moves from the evidence procedure's choice. It is twice "
+        "their misfit in nats a row, or the squared error over the variance if the likelihood is Gaussian. Where the "
+        "curve is flat within its grey error, the choice of α hardly matters."
     )
     return picture("α by evidence and by cross-validation", figure, caption)

@@ -6,7 +6,7 @@ from hyperprior.inference.hierarchical.outcomes import Outcomes
 from hyperprior.inference.plain import Summary
 from hyperprior.reports.figures.style import house_style
 from hyperprior.reports.hierarchical import figures, wording
-from hyperprior.reports.page import _fill
+from hyperprior.reports.page import fill
 
 
 def render(summary: Summary, methods: Mapping[str, Outcomes]) -> str:
@@ -16,8 +16,8 @@ def render(summary: Summary, methods: Mapping[str, Outcomes]) -> str:
             "intervals": figures.intervals(methods),
             "chains": figures.chains(methods),
         }
-    return _fill("pymc.html", summary, pictures, own=wording, palette=figures.COLOURS)
+    return fill("pymc.html", summary, pictures, own=wording, palette=figures.COLOURS)
 
 
 def render_comparison(summary: Summary) -> str:
-    return _fill("pymc-comparison.html", summary, {}, own=wording)
+    return fill("pymc-comparison.html", summary, {}, own=wording)

@@ -20,7 +20,7 @@ METHOD_NAMES = {
 _SUBJECTS = {
     "evidence": "The evidence approximation",
     "exact": "Wolpert's MAP, with the hyperparameters integrated out,",
-    "averaged": "Its average over the hyperparameters",
+    "averaged": "The Gaussian, averaged over the hyperparameters,",
     "map": "The joint MAP",
     "advi": "ADVI",
     "yours": "Your approximation",
@@ -66,7 +66,7 @@ def understood(summary: Summary) -> list[str]:
     observed = ", ".join(f"{name} ({size:,})" for name, size in model["observed"].items())
     return [
         f"Hyperparameters: {', '.join(model['hyperparameters']) or 'none'}{how}",
-        f"Latent: {', '.join(model['latent']) or 'none'} ({model['latent_size']:,} values)",
+        f"Latent: {', '.join(model['latent']) or 'none'} ({model['latent_size']:,})",
         f"Observed: {observed or 'only through potentials'}",
     ]
 
@@ -112,6 +112,7 @@ def explanation(question: str, measure: Summary) -> str:
 
 def advice(method: str, summary: Summary) -> list[str]:
     methods, sentences = summary["approximations"], []
+    unexplained: dict[str, list[str]] = {}
     steps = methods[method].get("budget", {})
     for question, verdict in methods[method].get("verdicts", {}).items():
         if verdict != "differs" or method == "yours":
@@ -122,8 +123,8 @@ def advice(method: str, summary: Summary) -> list[str]:
             cause = _CAUSES[max(steps, key=lambda name: steps[name][question]["value"])]
             sentences.append(f"For {_USES[question]}, the largest error comes from {cause}; {remedy}.")
         else:
-            sentences.append(f"For {_USES[question]}, {remedy}.")
-    return sentences
+            unexplained.setdefault(remedy, []).append(_USES[question])
+    return sentences + [f"For {serial(uses, 'and')}, {remedy}." for remedy, uses in unexplained.items()]
 
 
 def values(named: dict[str, Any]) -> str:
