@@ -96,12 +96,15 @@ def _parser() -> argparse.ArgumentParser:
             "data",
             metavar="DATA",
             **optional,
-            help="a table (CSV, TSV, text, Excel, Parquet), a PyMC model (model.py or model.py:name), or a built-in problem: sine, robot-arm",
+            help="a table (CSV, TSV, text, Excel, Parquet), a PyMC model (model.py or model.py:name), "
+            "or a built-in problem: sine, robot-arm",
         )
         _add_options(job, name)
 
     compare = command("compare", "rank several nets by their evidence; repeat an option to vary it", _compare)
-    compare.add_argument("data", nargs="+", metavar="DATA", help="a table or built-in problem; or several run folders or PyMC models")
+    compare.add_argument(
+        "data", nargs="+", metavar="DATA", help="a table or built-in problem; or several run folders or PyMC models"
+    )
     _add_options(compare, "compare")
 
     validate = command("validate", "judge your own approximation against a saved reference", _validate)
@@ -162,7 +165,9 @@ def _add_options(parser: argparse.ArgumentParser, job: str) -> None:
     parser.add_argument("--force", action="store_true", help="replace a run that --out already holds")
     parser.add_argument("--json", action="store_true", dest="as_json", help="print the summary as JSON, and no more")
     if job in ("check", "validate", "sample"):
-        methods = {"check": [f"{name}." for name in (*METHODS, *CONTENDERS, "map")], "validate": ["", "yours."]}.get(job, [])
+        methods = {"check": [f"{name}." for name in (*METHODS, *CONTENDERS, "map")], "validate": ["", "yours."]}.get(
+            job, []
+        )
         verdict = f"this verdict, such as {methods[0]}predictions, is agrees, or " if methods else ""
         parser.add_argument(
             "--require",

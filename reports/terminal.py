@@ -18,7 +18,7 @@ from hyperprior.reports.advice import advice
 from hyperprior.reports.effects import coefficient_table
 from hyperprior.reports.live import notebook_bar
 
-_STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
+STYLES = {"agrees": "bold green", "differs": "bold red", "undecided": "bold yellow"}
 
 
 def understood(summary: Summary, net: bool = True) -> str:
@@ -106,10 +106,10 @@ def _findings(summary: Summary) -> Group:
     if summary["job"] == "study":
         return _study(summary)
     if summary["job"] == "compare":
-        return Group(Text(" ".join(ranking.conclusions(summary))), _plain_table(ranking.table(summary)))
+        return Group(Text(" ".join(ranking.conclusions(summary))), plain_table(ranking.table(summary)))
     parts = _model_check(summary) if "model_check" in summary else []
     if reference := summary.get("reference"):
-        state = ("certified", _STYLES["agrees"]) if reference["certified"] else ("NOT certified", _STYLES["differs"])
+        state = ("certified", STYLES["agrees"]) if reference["certified"] else ("NOT certified", STYLES["differs"])
         parts.append(Text.assemble("Reference ", state, ": ", wording.reference_status(reference)))
         parts += [Text(f"  - {reason}") for reason in reference["reasons"]]
         if "log_evidence" in reference:
@@ -127,15 +127,15 @@ def _findings(summary: Summary) -> Group:
         name = wording.method_name(method, summary["model"])
         parts.append(Text(f"{name} ({method}) agrees on: {', '.join(sound) or 'nothing'}."))
     if "coefficients" in summary and summary["job"] != "validate":
-        parts.append(_plain_table(coefficient_table(summary)))
+        parts.append(plain_table(coefficient_table(summary)))
     parts.append(
-        _verdicts(summary) if summary["job"] in ("check", "validate") else _plain_table(wording.value_table(summary))
+        _verdicts(summary) if summary["job"] in ("check", "validate") else plain_table(wording.value_table(summary))
     )
     return Group(*parts)
 
 
 def _model_check(summary: Summary) -> list[RenderableType]:
-    state = ("FAILS", _STYLES["differs"]) if criticism.failed(summary) else ("passes", _STYLES["agrees"])
+    state = ("FAILS", STYLES["differs"]) if criticism.failed(summary) else ("passes", STYLES["agrees"])
     first = Text.assemble("Model check ", state, ": ", criticism.headline(summary))
     findings = [Text(f"  - {criticism.told(finding)}") for finding in summary["model_check"]["findings"]]
     caveats = " ".join(criticism.caveats(summary))
@@ -147,7 +147,7 @@ def _model_check(summary: Summary) -> list[RenderableType]:
 def _study(summary: Summary) -> Group:
     claims = [
         Text.assemble(
-            (found["verdict"].capitalize(), _STYLES[wording.CLAIM_STYLES[found["verdict"]]]),
+            (found["verdict"].capitalize(), STYLES[wording.CLAIM_STYLES[found["verdict"]]]),
             f": {found['claim']}\n{found['result']}\n",
         )
         for found in summary["claims"]
@@ -158,7 +158,7 @@ def _study(summary: Summary) -> Group:
 def _calibration(calibration: Summary) -> Group:
     lines = []
     for method, found in calibration["methods"].items():
-        state = ("passes", _STYLES["agrees"]) if found["passes"] else ("fails", _STYLES["differs"])
+        state = ("passes", STYLES["agrees"]) if found["passes"] else ("fails", STYLES["differs"])
         lines.append(Text.assemble(f"{method} ", state, ". ", wording.calibration_status(method, calibration)))
     return Group(*lines)
 
@@ -177,14 +177,14 @@ def _verdicts(summary: Summary) -> Table:
         for found in methods.values():
             verdict, measure = found["verdicts"].get(question, ""), found["measures"].get(question)
             size = f" {wording.span(question, measure)}" if measure else ""
-            cells.append(Text.assemble((verdict, _STYLES.get(verdict, "")), size))
+            cells.append(Text.assemble((verdict, STYLES.get(verdict, "")), size))
             limit = wording.limit(question, measure) if measure else limit
         if any(cells):
             table.add_row(name, *cells, limit)
     return table
 
 
-def _plain_table(lines: list[list[str]]) -> Table:
+def plain_table(lines: list[list[str]]) -> Table:
     header, *rows = lines
     table = Table(*header, box=box.SIMPLE_HEAD, pad_edge=False, show_header=bool(rows))
     for row in rows:

@@ -237,7 +237,9 @@ def search_status(summary: Summary) -> str:
 
 def reference_status(reference: Summary) -> str:
     rhat = "undefined" if reference["r_hat"] is None else f"{reference['r_hat']:.3f}"
-    kind = {"tempering": "tempered chains", "regions": "chains a region"}.get(reference["sampler"], "chains")
+    kind = {"tempering": "tempered chains", "regions": "chains a region", "nutpie": "nutpie chains"}.get(
+        reference["sampler"], "chains"
+    )
     return (
         f"{reference['chains']} {kind}, of {reference['draws_spent']:,} draws, in {reference['seconds']:.1f} s; "
         f"R-hat {rhat}, bulk ESS {reference['ess_bulk']:,.0f}, tail ESS {reference['ess_tail']:,.0f}, "

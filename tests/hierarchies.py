@@ -53,7 +53,9 @@ class NormalGroups:
 
     def log_joint(self, mu, log_tau):
         sd = np.hypot(np.exp(log_tau)[..., None], self.se)
-        return stats.norm.logpdf(self.y, np.asarray(mu)[..., None], sd).sum(-1) + log_hyperprior(mu, log_tau, self.scale)
+        return stats.norm.logpdf(self.y, np.asarray(mu)[..., None], sd).sum(-1) + log_hyperprior(
+            mu, log_tau, self.scale
+        )
 
     def truth(self):
         return on_grid(self.log_joint, np.linspace(-40, 40, 401), np.linspace(-12, 5, 341))

@@ -26,6 +26,22 @@ def test_example_runs(name, tmp_path, monkeypatch, capsys):
     assert PRINTS[name] in capsys.readouterr().out
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("name", sorted(path.name for path in (EXAMPLES / "models").glob("*.py")))
+def test_example_model_is_certified(name, capsys):
+    runpy.run_path(str(EXAMPLES / "models" / name), run_name="__main__")
+    assert "Reference certified" in capsys.readouterr().out
+
+
+@pytest.mark.slow
+def test_the_notebook_runs():
+    import nbformat
+    from nbclient import NotebookClient
+
+    notebook = nbformat.read(EXAMPLES / "models" / "normal_groups.ipynb", as_version=4)
+    assert "certified" in str(NotebookClient(notebook).execute().cells[2].outputs[-1])
+
+
 PAGES = [EXAMPLES.parent / "README.md", *sorted((EXAMPLES.parent / "docs").glob("*.md"))]
 BLOCKS = {
     f"{page.stem}-{number}": code

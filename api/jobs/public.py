@@ -149,7 +149,9 @@ def validate(
     arguments = [path_or(run, "RUN"), "--predictions", path_or(predictions, "FILE")]
     if isinstance(result, ModelResult):
         pymc_source.refuse_other_options(options, for_model=True)
-        result = pymc_jobs.validate(result, opened(predictions, options), command("validate", arguments, options, {}), options)
+        result = pymc_jobs.validate(
+            result, opened(predictions, options), command("validate", arguments, options, {}), options
+        )
         if out is not None:
             result.save(out, force)
         return result
@@ -199,7 +201,9 @@ def load_result(run: Folder) -> Result:
 
 def _of_one_net(result: Any, run: Any) -> Result:
     if not isinstance(result, Result):
-        raise InputError(f"{path_or(run, 'This run')} was made by `{result.summary['job']}`, and is not the fit of one net.")
+        raise InputError(
+            f"{path_or(run, 'This run')} was made by `{result.summary['job']}`, and is not the fit of one net."
+        )
     return result
 
 
@@ -288,7 +292,9 @@ def _is_own_model(given: Any) -> bool:
     return isinstance(given, ModelResult) or pymc_source.is_model(given)
 
 
-def _compare_models(given: Sequence[Any], options: Options, out: Destination, force: bool, progress: bool | None) -> Any:
+def _compare_models(
+    given: Sequence[Any], options: Options, out: Destination, force: bool, progress: bool | None
+) -> Any:
     if not all(map(_is_own_model, given)):
         raise InputError("PyMC models are compared only with each other. `build_model` makes one of a net.")
     if options.scheduler or options.precision is not None:
@@ -305,7 +311,9 @@ def _compare_models(given: Sequence[Any], options: Options, out: Destination, fo
             each if isinstance(each, ModelResult) else each.run(replace(workers, seed=each.options.seed))
             for each in models
         ]
-        return pymc_jobs.rank(results, header("compare", [path_or(item, "MODEL") for item in given], options, {}), options)
+        return pymc_jobs.rank(
+            results, header("compare", [path_or(item, "MODEL") for item in given], options, {}), options
+        )
 
     models = [prepared(*each) for each in enumerate(given)]
     summaries = [each.summary if isinstance(each, ModelResult) else plain(each.start) for each in models]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import xarray as xr
+from scipy.special import logit
 from threadpoolctl import threadpool_limits
 
 from hyperprior.inference.approximations.supplied import LEAST_DRAWS, checked_array
@@ -21,6 +22,7 @@ from hyperprior.jobs import pymc_source
 from hyperprior.jobs.compare import prior_probabilities
 from hyperprior.jobs.validate import NAME
 from hyperprior.models.errors import InputError
+from hyperprior.models.pymc.entries import at_probes
 from hyperprior.options import Options, read_tolerances
 from hyperprior.runs.prediction import UNCERTIFIED
 from hyperprior.runs.pymc_results import ModelComparison, ModelResult, judged_groups, tree_of, with_summary
@@ -30,8 +32,8 @@ if TYPE_CHECKING:
     from hyperprior.models.pymc.translation import Translation
 
 _POTENTIALS = (
-    "The potentials ({}) count as likelihood. If one is a prior or a constraint, the log evidence lacks its normalising "
-    "constant. Predictions ignore them."
+    "The potentials ({}) count as likelihood. If one is a prior or a constraint, the log evidence lacks its "
+    "normalising constant. Predictions ignore them."
 )
 
 
@@ -78,7 +80,9 @@ class ModelJob:
             workers.progress("Compiling the model", None)
             self.model.function  # noqa: B018
             if job != "fit":
-                found.sample(Budget(options.chains, options.draws, options.max_draws), job == "check" and options.log_evidence)
+                found.sample(
+                    Budget(options.chains, options.draws, options.max_draws), job == "check" and options.log_evidence
+                )
             if job == "fit":
                 found.approximate([options.method])
             elif job == "check":
@@ -105,18 +109,23 @@ def refuse_incomparable(summaries: Sequence[Summary], options: Options) -> None:
         if model["observed_digest"] != first["observed_digest"]:
             raise InputError(f"Models 1 and {number} observe different data, so their evidences cannot be compared.")
         if model["discrete"] != first["discrete"]:
-            raise InputError("The evidence of counts is a probability, and that of numbers a density. They do not compare.")
+            raise InputError(
+                "The evidence of counts is a probability, and that of numbers a density. They do not compare."
+            )
 
 
 def rank(results: list[ModelResult], heading: Header, options: Options) -> ModelComparison:
-    checked, prior, models = not options.fast, prior_probabilities(options, len(results)), []
+    checked, prior, models = not options.fast, prior_probabilities(options, len(results)), list[Summary]()
     for number, summary in enumerate((result.summary for result in results), start=1):
         laplace = summary["approximations"].get("evidence", {}).get("log_evidence", {}).get("value")
         truth = summary.get("reference", {}).get("log_evidence")
         if (truth if checked else laplace) is None:
-            raise InputError(f"Model {number} has no {'true' if checked else 'Laplace'} log evidence. `check` gives the true one.")
+            raise InputError(
+                f"Model {number} has no {'true' if checked else 'Laplace'} log evidence. `check` gives the true one."
+            )
         evidence = truth if checked else {"value": laplace, "se": None, "certified": False}
-        name = f"{number}: {summary['data'] or ', '.join(summary['model']['hyperparameters'] + summary['model']['latent'])}"
+        free = ", ".join(summary["model"]["hyperparameters"] + summary["model"]["latent"])
+        name = f"{number}: {summary['data'] or free}"
         models.append({"name": name, "log_evidence": evidence, "laplace": {"value": laplace}})
     values, errors = (np.array([model["log_evidence"][key] or 0.0 for model in models]) for key in ("value", "se"))
     p, p_se = ranking.probabilities(values, errors, prior)
@@ -125,7 +134,11 @@ def rank(results: list[ModelResult], heading: Header, options: Options) -> Model
         model |= {"rank": order.index(i) + 1, "prior": prior[i], "probability": p[i]}
         model["probability_se"] = p_se[i] if checked else None
     factors = [
-        plain(ranking.bayes_factor(values[best] - values[i], float(np.hypot(errors[best], errors[i])) if checked else None))
+        plain(
+            ranking.bayes_factor(
+                values[best] - values[i], float(np.hypot(errors[best], errors[i])) if checked else None
+            )
+        )
         | {"better": best, "worse": i}
         for i in rest
     ]
@@ -144,7 +157,9 @@ def validate(result: ModelResult, given: Any, command: str, options: Options) ->
     yours: Any = _supplied(result, given, workers.rng(NAME))
     with threadpool_limits(1):
         tolerances = TOLERANCES | read_tolerances(options.tolerance)
-        verdicts, measures = HierarchyJudge(reference, summary["reference"]["certified"], workers, tolerances).verdicts(yours)
+        verdicts, measures = HierarchyJudge(reference, summary["reference"]["certified"], workers, tolerances).verdicts(
+            yours
+        )
     if not verdicts:
         raise InputError("These draws answer no question. Give the hyperparameters, or a posterior_predictive group.")
     means = {name: values.mean() for name, values in yours.h.items()}
@@ -174,11 +189,7 @@ def _supplied(result: ModelResult, given: Any, rng: np.random.Generator) -> Outc
             raise InputError("Some of the draws lie outside the support of their priors.")
         return read(model, points, rng)[1]
 
-    from scipy.special import logit
-
-    from hyperprior.models.entries import at_probes
-
-    h, forward = {}, {None: np.positive, "log": np.log, "logodds": logit}
+    h, forward = dict[str, Any](), {None: np.positive, "log": np.log, "logodds": logit}
     for name, coordinates in description["coordinates"].items():
         if name in drawn and (transform := description["transforms"][name]) in forward:
             with np.errstate(all="ignore"):
@@ -205,7 +216,9 @@ def _draws_in(result: ModelResult, given: Any) -> dict[str, Any]:
                 raise InputError(f"The DataTree's observed {name} is not this run's: it was fitted to other data.")
         groups = [given[name].data_vars for name in ("posterior_predictive", "posterior") if name in given]
         given = {name: values for group in groups for name, values in group.items()}
-        given = {name: np.concatenate(values.transpose(*("chain", "draw"), ...).values) for name, values in given.items()}
+        given = {
+            name: np.concatenate(values.transpose(*("chain", "draw"), ...).values) for name, values in given.items()
+        }
     if not isinstance(given, Mapping) or not set(given) & set(shapes):
         raise InputError(
             "For a PyMC model, give draws of its variables: a DataTree or its .nc file, or a dict or .npz file of "

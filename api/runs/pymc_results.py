@@ -122,9 +122,14 @@ def _labelled(arrays: dict[str, Any], leading: tuple[str, ...], model: Any) -> x
     variables, coords = {}, {}
     for name, values in arrays.items():
         given = list(model.named_vars_to_dims.get(name, ())) if model else []
-        own = [_name(dim or f"{name}_dim_{i}") for i, dim in enumerate((given + [None] * values.ndim)[: values.ndim - len(leading)])]
+        own = [
+            _name(dim or f"{name}_dim_{i}")
+            for i, dim in enumerate((given + [None] * values.ndim)[: values.ndim - len(leading)])
+        ]
         variables[_name(name)] = (*leading, *own), values
-        for dim, original, length in zip((*leading, *own), (*[None] * len(leading), *given, *[None] * len(own)), values.shape, strict=False):
+        for dim, original, length in zip(
+            (*leading, *own), (*[None] * len(leading), *given, *[None] * len(own)), values.shape, strict=False
+        ):
             labels = model.coords.get(original) if original else None
             coords[dim] = _storable(labels) if labels is not None and len(labels) == length else np.arange(length)
     return xr.Dataset(variables, coords)

@@ -1,4 +1,4 @@
-"""A net of one unit with Laplace weights, on four inputs of which one matters. Its density has a kink at each 0."""
+"""A net of one unit with Laplace weights, on four inputs of which one matters."""
 
 import numpy as np
 import pymc as pm

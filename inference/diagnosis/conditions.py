@@ -4,6 +4,7 @@ They concern the posterior of the weights, so they rise whenever many weights ar
 prediction changes. Throughout, p = p(w | D), q = p(w | h′, D) and r = q/p.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -102,7 +103,7 @@ def theorem_2(draws: Draws, h: Floats, half_width: float | None = None) -> Bound
     return bound_of(half_width, epsilon, gaps)
 
 
-def bound_of(half_width: float, epsilon: Estimate, gaps: list[float]) -> Bound:
+def bound_of(half_width: float, epsilon: Estimate, gaps: Sequence[float]) -> Bound:
     """`gaps` are the total variations from q at posterior draws of h inside the box."""
     tau = Estimate(1.0, 0.0)  # With next to no draws in the box, only this is safe.
     if len(gaps) >= BATCHES:

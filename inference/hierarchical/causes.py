@@ -1,4 +1,4 @@
-"""Why the evidence approximation fails for a hierarchical model: the error budget, Wolpert's conditions, sensitivity."""
+"""Why a hierarchical model's evidence approximation fails: the error budget, Wolpert's conditions, sensitivity."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -24,7 +24,7 @@ from hyperprior.inference.posterior.monte_carlo import Estimate, batch_means, ja
 from hyperprior.inference.sampling.chains import Chains
 from hyperprior.inference.sampling.convergence import ROUGH_RHAT, assess
 from hyperprior.inference.workers import Workers
-from hyperprior.models.hierarchy import NO_STIFFNESS, FramedDensity, Hierarchy
+from hyperprior.models.pymc.hierarchy import NO_STIFFNESS, FramedDensity, Hierarchy
 from hyperprior.models.pymc.roles import transform_name
 from hyperprior.models.pymc.translation import Translation
 from hyperprior.models.types import Floats
@@ -68,7 +68,10 @@ class Inquiry:
         fit = Marginal(function, near[0]).given(h) if function.size <= MOST_DENSE else None
         root = lower_root(fit.root) if fit else near.std(0) + 1e-9 * w.std(0)
         problem: Any = Hierarchy(FramedDensity(function, np.concatenate([near[0], h]), root))
-        starts = [(NO_STIFFNESS, problem.density.position(own, h, NO_STIFFNESS)) for own in near[:: len(near) // _FIXED_CHAINS][:_FIXED_CHAINS]]
+        starts = [
+            (NO_STIFFNESS, problem.density.position(own, h, NO_STIFFNESS))
+            for own in near[:: len(near) // _FIXED_CHAINS][:_FIXED_CHAINS]
+        ]
         rng = workers.rng(name)
         own = replace(workers, seed=int(rng.integers(2**62)), progress=lambda _, done: workers.progress(name, done))
         chains = Chains(problem, starts, own)
@@ -116,7 +119,7 @@ class Inquiry:
             inside = (np.abs(everyone - chosen) <= half_width * sd).all(-1)
             points = everyone[inside][:: 1 + inside.sum() // _POINTS_A_BOX]
             gaps = [0.5 * float(np.abs(ratio(point) - r).mean()) for point in points]
-            return bound_of(half_width, posterior_mean(1.0 - inside), gaps)
+            return bound_of(half_width, posterior_mean((~inside).astype(float)), gaps)
 
         rms, error = jackknife(np.sqrt, batch_means((((modes - chosen) / sd) ** 2)[None]))
         offset, z = (chosen - everyone.mean((0, 1))) / sd, (at_map.peak.point - chosen) / sd
@@ -149,7 +152,9 @@ class Inquiry:
         def log_ratio(h: Floats) -> Floats:
             points = np.hstack([np.tile(self.peak.start.w, (len(h), 1)), h])
             moved = points.copy()
-            moved[:, place] = points[:, place] - np.log(factor) if positive else centre + (points[:, place] - centre) / factor
+            moved[:, place] = (
+                points[:, place] - np.log(factor) if positive else centre + (points[:, place] - centre) / factor
+            )
             before, after = (model.values(each).log_hyperpriors[variable.name] for each in (points, moved))
             return after - before - (0 if positive else len(centre) * np.log(factor))
 

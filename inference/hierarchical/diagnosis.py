@@ -10,7 +10,7 @@ import numpy as np
 
 from hyperprior.inference.compilation import compile_sampling
 from hyperprior.inference.hierarchical.causes import Inquiry, true_peak
-from hyperprior.inference.hierarchical.methods import METHODS, Approximate, Setting
+from hyperprior.inference.hierarchical.methods import METHODS, Approximate, Refusal, Setting
 from hyperprior.inference.hierarchical.outcomes import HierarchyJudge, Outcomes
 from hyperprior.inference.hierarchical.reading import in_user_units, read
 from hyperprior.inference.hierarchical.records import (
@@ -58,7 +58,9 @@ class Diagnosis:
 
     def _mode(self, peak: Any, mass: Estimate | None = None) -> ModeRecord:
         laplace = peak.log_evidence if peak.latent and not self.record.model.no_evidence else None
-        return ModeRecord(hyperparameters=in_user_units(self.model, peak.start.w, peak.start.h), laplace=laplace, mass=mass)
+        return ModeRecord(
+            hyperparameters=in_user_units(self.model, peak.start.w, peak.start.h), laplace=laplace, mass=mass
+        )
 
     def sample(self, budget: Budget, log_evidence: bool) -> None:
         workers = self._workers
@@ -133,8 +135,8 @@ class Diagnosis:
             setting = self._setting
             self._workers.progress(f"Fitting the approximations: {name}", None)
             fitted = METHODS[name](setting, self._workers.rng(name))
-            if isinstance(fitted, str):
-                found[name] = MethodRecord(refusal=fitted)
+            if isinstance(fitted, Refusal):
+                found[name] = MethodRecord(refusal=fitted.reason, conclusive=fitted.conclusive)
                 continue
             self._read(name, fitted.points)
             found[name] = MethodRecord(
@@ -160,6 +162,8 @@ class Diagnosis:
         for name, own in self.record.approximations.items():
             method: Any = self.outcomes.get(name)
             verdicts, measures = judge.verdicts(method)
+            if own.conclusive is False:
+                verdicts = dict.fromkeys(verdicts, "undecided")
             if own.log_evidence and reference.log_evidence:
                 measures["log_evidence"] = judge.log_evidence(own.log_evidence.value, reference.log_evidence.estimate)
                 verdicts["log_evidence"] = measures["log_evidence"].verdict
@@ -175,6 +179,7 @@ class Diagnosis:
         self.record = replace(
             self.record,
             reference=replace(reference, true_peak=in_user_units(self.model, inquiry.peak.start.w, best)),
-            approximations=found | {"evidence": replace(found["evidence"], budget=budget, conditions=inquiry.conditions())},
+            approximations=found
+            | {"evidence": replace(found["evidence"], budget=budget, conditions=inquiry.conditions())},
             sensitivity=inquiry.sensitivity(self.outcomes["reference"], found["evidence"].verdicts or {}),
         )

@@ -3,27 +3,28 @@
 from dataclasses import dataclass
 from functools import cache
 from itertools import product
+from typing import Any
 
 import numpy as np
 import scipy
-from scipy.special import logsumexp, softmax, stdtrit
+from scipy.special import logsumexp, ndtri, softmax
 
 from hyperprior.inference.hierarchical.nested import Marginal, Summit, holding, summit
 from hyperprior.inference.hierarchical.search import Peak
 from hyperprior.inference.workers import Workers
-from hyperprior.models.hierarchy import LogDensity
+from hyperprior.models.pymc.hierarchy import LogDensity
 from hyperprior.models.types import Floats
 
 _DEGREES = 4  # A scale's log has an exponential tail, which no Gaussian covers.
 _DRAWS_A_POINT = 64
-_HERMITE_POINTS = {1: 31, 2: 13, 3: 7}  # Along each axis, by the number of hyperparameters.
+_GRIDS = {1: (41, 4.0), 2: (21, 3.5), 3: (11, 3.0)}  # By the number of hyperparameters: points along t, and its end.
 
 
 def _spread_evenly(count: int, size: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Sobol points of a standard multivariate t, and its log density at each."""
     uniform = scipy.stats.qmc.Sobol(size + 1, rng=rng).random(count).clip(1e-9, 1 - 1e-9)
-    z = stdtrit(np.inf, uniform[:, 1:]) / np.sqrt(scipy.stats.chi2.ppf(uniform[:, :1], _DEGREES) / _DEGREES)
-    return z, scipy.stats.multivariate_t(np.zeros(size), df=_DEGREES).logpdf(z)
+    z = ndtri(uniform[:, 1:]) / np.sqrt(scipy.stats.chi2.ppf(uniform[:, :1], _DEGREES) / _DEGREES)
+    return z, _standard_t(size).logpdf(z)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +50,10 @@ class Cover:
             workers.progress("Averaging over the hyperparameters", n / count)
             if fit := cover.given(own):
                 w[n] = fit.point + rng.normal(size=w.shape[1:]) @ fit.root.T
-                cover.laplace[n], cover.importance[n] = fit.log_integral - cover.log_q(own), cover.log_ratio(w[n], own, fit)
+                cover.laplace[n], cover.importance[n] = (
+                    fit.log_integral - cover.log_q(own),
+                    cover.log_ratio(w[n], own, fit),
+                )
         return cover
 
     def given(self, h: Floats) -> Summit | None:
@@ -68,7 +72,7 @@ class Cover:
 
 
 @cache
-def _standard_t(size: int) -> "scipy.stats.rv_continuous":
+def _standard_t(size: int) -> Any:
     return scipy.stats.multivariate_t(np.zeros(size), df=_DEGREES)
 
 
@@ -83,7 +87,7 @@ class Quadrature:
 
     @classmethod
     def at(cls, function: LogDensity, w: Floats, h: Floats, root: Floats | None = None) -> "Quadrature | None":
-        """Gauss-Hermite about the peak in h, or for over three hyperparameters, Sobol points of a t."""
+        """The trapezoid rule in t, at sinh t sds from the peak in h. For over three hyperparameters, Sobol points."""
         peak = summit(holding(function, np.concatenate([w, h]), slice(len(w), None)), h, root, tolerance=1e-8)
         if peak is None:
             return None
@@ -100,12 +104,16 @@ class Quadrature:
         shares = softmax(logs)
         return float(logsumexp(logs)), shares @ gradients[usable, : len(w)], shares @ self.nodes[usable]
 
+    def slopes(self, points: Floats) -> tuple[Floats, Floats]:
+        values, gradients, _ = zip(*map(self.integrate, points), strict=True)
+        return np.array(values), np.array(gradients)
+
 
 @cache
 def _rule(size: int) -> tuple[Floats, Floats]:
-    if size not in _HERMITE_POINTS:
+    if size not in _GRIDS:
         z, log_densities = _spread_evenly(256, size, np.random.default_rng(0))
         return z, -log_densities - np.log(len(z))
-    z, weights = np.polynomial.hermite_e.hermegauss(_HERMITE_POINTS[size])
-    index = np.array(list(product(range(len(z)), repeat=size)))
-    return z[index], (np.log(weights) + z**2 / 2)[index].sum(1)
+    count, end = _GRIDS[size]
+    t = np.array(list(product(np.linspace(-end, end, count), repeat=size)))
+    return np.sinh(t), np.log(np.cosh(t) * 2 * end / (count - 1)).sum(1)

@@ -1,4 +1,4 @@
-"""The approximations of a hierarchical model. Each gives draws of points, which the model itself turns into predictions."""
+"""The approximations of a hierarchical model. Each gives draws of points, from which the model predicts."""
 
 import logging
 from collections.abc import Callable
@@ -10,7 +10,7 @@ import pymc as pm
 from scipy.special import logsumexp, softmax
 
 from hyperprior.inference.hierarchical.integrals import Cover, Quadrature
-from hyperprior.inference.hierarchical.nested import EXACT, Marginal, Summit, summit
+from hyperprior.inference.hierarchical.nested import EXACT, Marginal, Summit, ascended, summit
 from hyperprior.inference.hierarchical.search import Peak, climb
 from hyperprior.inference.workers import Workers
 from hyperprior.models.pymc.translation import Translation
@@ -19,7 +19,19 @@ from hyperprior.models.types import Floats
 DRAWS = 4000
 _FEWEST_POINTS = 8  # That an average may rest on, in effect.
 _ADVI_STEPS = 30_000
-_NO_PEAK = (
+_PLACEMENTS, _SETTLED = 30, 1e-3  # Of quadrature nodes; and the squared step, in sds, at which they may stay.
+_VANISHED = 10.0  # How far a scale's log falls on the way to a spike, in units or posterior sds, whichever is more.
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """Why a method has no answer. Unless that is `conclusive` the fault may lie with our numerics, not the method."""
+
+    reason: str
+    conclusive: bool = True
+
+
+_NO_PEAK = Refusal(
     "Laplace's method finds no smooth peak from any start: the density has a kink, a flat direction or a spike. "
     "There is no Gaussian to predict with."
 )
@@ -55,66 +67,75 @@ def at_fixed(latent: Summit, h: Floats, rng: np.random.Generator, log_evidence: 
     return Approximate(np.hstack([w, np.tile(h, (DRAWS, 1))]), h, log_evidence)
 
 
-def evidence(setting: Setting, rng: np.random.Generator) -> Approximate | str:
+def evidence(setting: Setting, rng: np.random.Generator) -> Approximate | Refusal:
     """h at the peak of Laplace's p(h, D), and the Gaussian in w there. Its evidence is Laplace's in h too."""
     peak = setting.peak
     return at_fixed(peak.latent, peak.start.h, rng, peak.log_evidence) if peak and peak.latent else _NO_PEAK
 
 
-def averaged(setting: Setting, rng: np.random.Generator) -> Approximate | str:
+def averaged(setting: Setting, rng: np.random.Generator) -> Approximate | Refusal:
     """The Gaussians in w, averaged over h by Laplace's p(h, D), as INLA does."""
     if not (cover := setting.cover) or not np.isfinite(cover.laplace).any():
         return _NO_PEAK
     shares = softmax(cover.laplace)
     if 1 / (shares**2).sum() < _FEWEST_POINTS:
-        return "The posterior of the hyperparameters is too far from its Gaussian to be averaged over by few points."
+        return Refusal("The hyperparameters' posterior is too far from a Gaussian to average over.", conclusive=False)
     point = np.searchsorted(np.cumsum(shares), (np.arange(DRAWS) + rng.random()) / DRAWS).clip(max=len(shares) - 1)
     points = np.hstack([cover.w[point, np.arange(DRAWS) % cover.w.shape[1]], cover.h[point]])
     return Approximate(rng.permutation(points), shares @ cover.h, logsumexp(cover.laplace) - np.log(len(shares)))
 
 
-def exact(setting: Setting, rng: np.random.Generator) -> Approximate | str:
-    """Wolpert's: the Gaussian at the peak of ∫ p(w, h, D) dh that is nearest the evidence's, with h at E[h | w, D]."""
+def exact(setting: Setting, rng: np.random.Generator) -> Approximate | Refusal:
+    """Wolpert's: the Gaussian at the peak of ∫ p(w, h, D) dh that is nearest the evidence's, with h at E[h | w, D].
+
+    The nodes stay put during each climb, so that its values and gradients agree. Then they are placed anew.
+    """
     if not ((peak := setting.peak) and peak.latent and peak.hyper):
-        return _NO_PEAK
-    function, h, root = setting.model.function, peak.start.h, peak.hyper.root
-
-    def slopes(points: Floats) -> tuple[Floats, Floats]:
-        # Points come together only for a curvature, whose differences must share their nodes.
+        return Refusal("It is sought from the evidence's peak, and there is none.", conclusive=False)
+    w, root, h, spread = peak.start.w, peak.latent.root, peak.start.h, peak.hyper.root
+    for _ in range(_PLACEMENTS):
         setting.workers.check()
-        if not (rule := Quadrature.at(function, points.mean(0), h, root)):
-            return np.full(len(points), -np.inf), np.zeros(points.shape)
-        values, gradients, _ = zip(*map(rule.integrate, points), strict=True)
-        return np.array(values), np.array(gradients)
+        if not (rule := Quadrature.at(setting.model.function, w, h, spread)):
+            break
+        h, spread = rule.peak.point, rule.peak.root
+        if (peak.start.h - h > _VANISHED * np.maximum(1, np.linalg.norm(peak.hyper.root, axis=1))).any():
+            return Refusal(
+                "With the hyperparameters integrated out, the density climbs from the evidence's peak to a spike, "
+                "where a scale vanishes. There is no Gaussian to predict with."
+            )
+        before, (w, root) = w, ascended(rule.slopes, w, root, 1e-6)
+        if (np.linalg.solve(root, w - before) ** 2).sum() < _SETTLED:
+            if mode := summit(rule.slopes, w, root, tolerance=1e-8, rounds=4):
+                return at_fixed(mode, rule.integrate(mode.point)[2], rng)
+            break
+    return Refusal("The numerical integral over the hyperparameters led to no smooth peak.", conclusive=False)
 
-    mode = summit(slopes, peak.start.w, peak.latent.root, tolerance=1e-6, rounds=4)
-    if not (mode and (rule := Quadrature.at(function, mode.point, h, root))):
-        return (
-            "With the hyperparameters integrated out, the density has no interior mode near the evidence's: it climbs "
-            "to a spike, where a scale vanishes. There is no Gaussian to predict with."
-        )
-    return at_fixed(mode, rule.integrate(mode.point)[2], rng)
 
-
-def joint_map(setting: Setting, rng: np.random.Generator) -> Approximate | str:
+def joint_map(setting: Setting, rng: np.random.Generator) -> Approximate | Refusal:
     """h at the peak that `pm.find_MAP` seeks, which is that of the density without Jacobians; and the Gaussian in w."""
     function = setting.model.function
     start = setting.peak.point if setting.peak else setting.model.start
-    mode = summit(partial(function, jacobians=False), start, setting.peak and setting.peak.root, tolerance=1e-10)
+    mode = summit(
+        partial(function, jacobians=False), start, setting.peak.root if setting.peak else None, tolerance=1e-10
+    )
     # Towards an edge the density levels off, and its peak seems ever wider.
-    if mode and setting.peak and (np.linalg.norm(mode.root, axis=1) > 100 * np.linalg.norm(setting.peak.root, axis=1)).any():
+    if (
+        mode
+        and setting.peak
+        and (np.linalg.norm(mode.root, axis=1) > 100 * np.linalg.norm(setting.peak.root, axis=1)).any()
+    ):
         mode = None
     if mode:
         w, h = np.split(mode.point, [function.n_latent])
         if latent := Marginal(function, w).given(h):
             return at_fixed(latent, h, rng)
-    return (
+    return Refusal(
         "The joint density has no smooth interior peak: it climbs to a spike, a kink or an edge, such as a scale of 0. "
         "`pm.find_MAP` would report wherever its optimiser gave up."
     )
 
 
-def advi(setting: Setting, rng: np.random.Generator) -> Approximate | str:
+def advi(setting: Setting, rng: np.random.Generator) -> Approximate | Refusal:
     """PyMC's mean-field ADVI, from the evidence's Gaussian if there is one."""
     model, peak, logger = setting.model, setting.peak, logging.getLogger("pymc")
     centre = peak.point if peak else model.start
@@ -132,7 +153,7 @@ def advi(setting: Setting, rng: np.random.Generator) -> Approximate | str:
             progressbar=False,
         )
     except FloatingPointError:
-        return "ADVI's optimiser reached values that are not finite."
+        return Refusal("ADVI's optimiser reached values that are not finite.")
     finally:
         logger.setLevel(level)
     mean, sd = (
@@ -142,8 +163,7 @@ def advi(setting: Setting, rng: np.random.Generator) -> Approximate | str:
     return Approximate(mean + sd * rng.normal(size=(DRAWS, model.size)), mean[model.n_latent :])
 
 
-# A string says why the method has no answer.
-METHODS: dict[str, Callable[[Setting, np.random.Generator], Approximate | str]] = {
+METHODS: dict[str, Callable[[Setting, np.random.Generator], Approximate | Refusal]] = {
     "evidence": evidence,
     "exact": exact,
     "averaged": averaged,

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
-from hyperprior.models.hierarchy import LogDensity
 from hyperprior.models.kernels.precision import LOG_2PI
+from hyperprior.models.pymc.hierarchy import LogDensity
 from hyperprior.models.types import Floats
 
 Slopes = Callable[[Floats], tuple[Floats, Floats]]
@@ -66,6 +66,14 @@ def summit(
                 return Summit(point, float(value), root)
             before = distance
     return None
+
+
+def ascended(slopes: Slopes, start: Floats, root: Floats, tolerance: float) -> tuple[Floats, Floats]:
+    """Some of the way to a peak, by BFGS alone: the new point, and the new guess at the root."""
+    with np.errstate(all="ignore"):
+        (value,), (gradient,) = slopes(start[None])
+        point, _, _, root = _climb(slopes, start, value, gradient, root, tolerance)
+    return point, root
 
 
 def _climb(

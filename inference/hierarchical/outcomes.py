@@ -138,4 +138,6 @@ class HierarchyJudge(Judge):
         found = super().measure(method)
         if self._certified:
             return found
-        return {name: replace(own, verdict="undecided", low=0, high=np.inf, basis="none") for name, own in found.items()}
+        return {
+            name: replace(own, verdict="undecided", low=0, high=np.inf, basis="none") for name, own in found.items()
+        }

@@ -6,7 +6,7 @@ import numpy as np
 
 from hyperprior.inference.hierarchical.outcomes import Outcomes
 from hyperprior.inference.hierarchical.records import Named
-from hyperprior.models.entries import at_probes
+from hyperprior.models.pymc.entries import at_probes
 from hyperprior.models.pymc.translation import Translation, Values
 from hyperprior.models.types import Floats
 

@@ -97,6 +97,7 @@ class MethodRecord:
     unconstrained: dict[str, float] | None = optional()
     log_evidence: Claim | None = optional()
     refusal: str | None = optional()
+    conclusive: bool | None = optional()  # Whether a refusal is the method's own failing.
     verdicts: dict[str, str] | None = optional()
     measures: dict[str, Measure] | None = optional()
     conditions: Conditions | None = optional()

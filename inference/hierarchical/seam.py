@@ -1,6 +1,6 @@
 """What the samplers ask of a model and of its fits, answered for a `Hierarchy` and its `Peak`s.
 
-Each function that is registered here has a net's answer as its default. Nothing else in `sampling/` tells the two apart.
+Each function that is registered here has a net's answer by default. Nothing else in `sampling/` tells the two apart.
 """
 
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from hyperprior.inference.sampling.policy import Terrain
 from hyperprior.inference.sampling.proposals import Component, laplace_component
 from hyperprior.inference.sampling.reference import MOST_BRIDGED_WEIGHTS, terrain_of
 from hyperprior.inference.workers import Workers
-from hyperprior.models.hierarchy import NO_STIFFNESS, Hierarchy
+from hyperprior.models.pymc.hierarchy import NO_STIFFNESS, Hierarchy
 from hyperprior.models.types import Floats
 
 NO_PROBES: Any = None  # Those are a net's inputs.
@@ -49,7 +49,12 @@ def _terrain(task: HierarchyTask) -> Terrain:
     """Bridges come first wherever they can serve, since they cost far less than a ladder."""
     bridgeable = task.landscape.countable and task.problem.density.n_sampled <= MOST_BRIDGED_WEIGHTS
     return Terrain(
-        rugged=task.search.rugged, sharp=bridgeable, many_optima=False, bridgeable=bridgeable, temperable=True, dear=True
+        rugged=task.search.rugged,
+        sharp=bridgeable,
+        many_optima=False,
+        bridgeable=bridgeable,
+        temperable=True,
+        dear=True,
     )
 
 

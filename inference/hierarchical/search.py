@@ -5,7 +5,7 @@ Where Laplace's method fails, a short chain shows where the mass is.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.special import softmax
@@ -17,7 +17,8 @@ from hyperprior.inference.sampling.modes import Modes, contenders
 from hyperprior.inference.sampling.search.rounds import AS_GOOD, FEWEST_FINDS, Search
 from hyperprior.inference.sampling.walker import Walker
 from hyperprior.inference.workers import Workers
-from hyperprior.models.hierarchy import NO_STIFFNESS, FramedDensity, Hierarchy, LogDensity
+from hyperprior.models.errors import InputError
+from hyperprior.models.pymc.hierarchy import NO_STIFFNESS, FramedDensity, Hierarchy, LogDensity
 from hyperprior.models.pymc.translation import Translation
 from hyperprior.models.types import Floats
 
@@ -28,6 +29,7 @@ _SMALL = 40  # Coordinates. Larger models get fewer starts.
 _SCOUTS_A_ROUND, _SCOUTING_MOVES = 8, 300
 _MOST_OPTIMA, _MOST_UNSEEN_COPIES = 12, 0.02
 _ROUGH = 1e-6
+_STEEPEST = 1e6  # Times the initial point's gradient. A start that is steeper is drawn towards that point.
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +51,7 @@ class Peak:
         """Every coordinate counts in telling modes apart."""
         return np.array([len(self.root)], float)
 
-    rivals = EvidenceFit.rivals
+    rivals: ClassVar[Any] = EvidenceFit.rivals
 
 
 @dataclass(frozen=True)
@@ -82,15 +84,21 @@ def climb(
     return Peak(Start(latent.point, hyper.point), root, hyper.log_integral, latent, hyper)
 
 
-def _scout(function: LogDensity, point: Floats, rng: np.random.Generator, workers: Workers) -> Peak:
-    """The mode in which a short chain ends up. If it has no smooth peak, a Gaussian with the draws' variances."""
+def _scout(function: LogDensity, point: Floats, rng: np.random.Generator, workers: Workers) -> Peak | None:
+    """The mode in which a short chain ends up. If it has no smooth peak, a Gaussian with the draws' variances.
+
+    None if the chain overflows.
+    """
     density, size = FramedDensity(function, point, np.ones(len(point))), function.n_latent
     problem: Any = Hierarchy(density)
     walker = Walker(problem, NO_STIFFNESS, np.zeros(len(point)), rng, workers.journal)
-    with np.errstate(all="ignore"):
-        for _ in range(2):
-            walker.warm_up(lambda _: workers.check())
-        stretch = walker.draw(_SCOUTING_MOVES, lambda _: workers.check())
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            for _ in range(2):
+                walker.warm_up(lambda _: workers.check())
+            stretch = walker.draw(_SCOUTING_MOVES, lambda _: workers.check())
+    except FloatingPointError:
+        return None
     points = point + stretch.positions
     if smooth := climb(function, Start(*np.split(points[-1], [size]))):
         return smooth
@@ -106,8 +114,10 @@ def _random_start(model: Translation, index: int, rng: np.random.Generator) -> F
     point = model.draw_from_prior(rng) if index % 2 else None
     if point is None:
         point = model.start + bool(index) * rng.uniform(1, 5) * rng.uniform(-1, 1, model.size)
+    steepest = _STEEPEST * (1 + np.abs(model.function(model.start[None])[1]).max())
     for _ in range(20):
-        if all(np.isfinite(part).all() for part in model.function(point[None])):
+        value, gradient = model.function(point[None])
+        if np.isfinite(value).all() and (np.abs(gradient) < steepest).all():
             return point
         point = (np.clip(np.nan_to_num(point), model.start - 1e6, model.start + 1e6) + model.start) / 2
     return model.start
@@ -125,11 +135,15 @@ def explore(model: Translation, restarts: int, workers: Workers) -> Landscape:
     for _ in range(_MOST_ROUNDS):
         starts = {i: _random_start(model, i, workers.rng("random start", i)) for i in range(tried, tried + count)}
         found = {}
-        for done, (i, point) in enumerate(starts.items()):  # It is Python that takes the time, so threads would not help.
+        for done, (i, point) in enumerate(
+            starts.items()
+        ):  # It is Python that takes the time, so threads would not help.
             workers.progress("Searching for modes", done / count)
             found[i] = ascend(point)
         lost = [(starts[i], workers.rng("scout", i)) for i, peak in found.items() if not peak][:_SCOUTS_A_ROUND]
-        ends += [*filter(None, found.values()), *workers.map(lambda own: _scout(function, *own, workers), lost)]
+        ends += filter(None, [*found.values(), *workers.map(lambda own: _scout(function, *own, workers), lost)])
+        if not ends:
+            raise InputError("Every search of this model ran off to infinity. Its posterior may be improper.")
         tried += count
         landscape = _survey(function, ends)
         modes = len(landscape.peaks)

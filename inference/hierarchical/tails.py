@@ -1,4 +1,4 @@
-"""Did the chains reach the tails of the hyperparameters? R-hat cannot tell if they all stop short of a funnel's neck."""
+"""Did the chains reach the tails of the hyperparameters? R-hat cannot tell if all stop short of a funnel's neck."""
 
 import numpy as np
 from scipy.special import logsumexp

@@ -34,7 +34,9 @@ class NutsChains:
             for stiffness, position in starts:
                 (w,), (h,) = problem.density.restore(position[None], stiffness)
                 values = dict(zip(("w", "alpha", "beta"), (w, *np.split(h, [problem.n_groups])), strict=True))
-                point = make_initial_point_fn(model=model, overrides={each: values[each.name] for each in model.free_RVs})(0)
+                point = make_initial_point_fn(
+                    model=model, overrides={each: values[each.name] for each in model.free_RVs}
+                )(0)
                 self._starts.append(np.concatenate([point[each.name].ravel() for each in model.value_vars]))
 
     def extend(self, length: int) -> None:
@@ -84,4 +86,6 @@ class NutsChains:
         # Thinning must hide no divergence.
         statistics |= {"divergences": diverged.sum(-1), "diverging": diverged.any(-1)}
         statistics["transitions"] = np.full(diverged.shape[:2], stride)
-        return Draws(self._problem, intervals("posterior", "w")[:, :, -1].copy(), h[:, :, -1].copy(), statistics, h[diverged])
+        return Draws(
+            self._problem, intervals("posterior", "w")[:, :, -1].copy(), h[:, :, -1].copy(), statistics, h[diverged]
+        )

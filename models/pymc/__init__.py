@@ -1,1 +1,1 @@
-"""The posterior as PyMC models, and the kernels as an Op for them."""
+"""The PyMC side: our nets as PyMC models and parts, and a user's model as the samplers see it."""

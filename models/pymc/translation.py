@@ -18,10 +18,10 @@ from pytensor.compile.sharedvalue import SharedVariable
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.traversal import graph_inputs
 
-from hyperprior.models.entries import at_probes
 from hyperprior.models.errors import InputError
-from hyperprior.models.hierarchy import LogDensity
 from hyperprior.models.pymc import roles, screening
+from hyperprior.models.pymc.entries import at_probes
+from hyperprior.models.pymc.hierarchy import LogDensity
 from hyperprior.models.types import Floats
 
 _LARGEST_KEPT = 2000  # Values of a deterministic. `pm.compute_deterministics` gives the larger ones.
@@ -50,7 +50,7 @@ class Translation:
             self._first = model.initial_point(random_seed=0)
         except (NotImplementedError, ValueError, TypeError) as error:
             raise InputError(f"PyMC cannot copy this model, or find its initial point: {error}") from error
-        for kind in ('free_RVs', 'observed_RVs', 'deterministics'):  # Copying loses the user's order.
+        for kind in ("free_RVs", "observed_RVs", "deterministics"):  # Copying loses the user's order.
             order = [each.name for each in getattr(self.original, kind)]
             getattr(model, kind).sort(key=lambda each, order=order: order.index(each.name))
         sizes = {each.name: self._start_of(each).size for each in model.free_RVs}
@@ -62,7 +62,9 @@ class Translation:
         self.named = [each.name for each in _named(variables, model.unobserved_RVs, "free or deterministic variable")]
         self._free = self.latent + self.hyperparameters
         ends = np.cumsum([sizes[each.name] for each in self._free]).tolist()
-        self.places = {each.name: slice(end - sizes[each.name], end) for each, end in zip(self._free, ends, strict=True)}
+        self.places = {
+            each.name: slice(end - sizes[each.name], end) for each, end in zip(self._free, ends, strict=True)
+        }
         self.size, self.n_latent = ends[-1], sum(sizes[each.name] for each in self.latent)
         screening.refuse_too_large(self.n_latent, self.size - self.n_latent)
         self.start = self.point_of(self._first)
@@ -126,7 +128,7 @@ class Translation:
             raise
         except (NotImplementedError, TypeError, ValueError) as error:
             raise InputError(f"The model's log density has no gradient that PyMC can take: {error}") from error
-        names = map(self.coordinate_names, (self.latent, self.hyperparameters))
+        names = self.coordinate_names(self.latent), self.coordinate_names(self.hyperparameters)
         found = LogDensity(_as_c_function(graph.vm.jit_fn, self.size + 1), *names, work=self._work(graph))
         value, gradient = found(self.start[None])
         if not (np.isfinite(value).all() and np.isfinite(gradient).all()):

@@ -24,13 +24,17 @@ def hyperparameters(methods: Mapping[str, Outcomes]) -> list[Picture]:
     figure, axes = panels(min(len(names), _MOST_PANELS), 3)
     for ax, name in zip(axes, names, strict=False):
         truth = methods["reference"].h[name].ravel()
-        edges = np.linspace(*np.quantile(truth, [0.001, 0.999]), 41)
+        edges = np.linspace(np.quantile(truth, 0.001), np.quantile(truth, 0.999), 41)
         ax.hist(truth, edges, density=True, color=COLOURS["reference"], alpha=0.35, label=METHOD_NAMES["reference"])
         for method, own in methods.items():
             if method != "reference" and name in own.h:
                 look = {"color": COLOURS[method], "linestyle": _LINES[method], "label": METHOD_NAMES[method]}
                 if np.ptp(own.h[name]):
-                    ax.stairs(np.histogram(own.h[name], edges[::2])[0] / own.h[name].size / (edges[2] - edges[0]), edges[::2], **look)
+                    ax.stairs(
+                        np.histogram(own.h[name], edges[::2])[0] / own.h[name].size / (edges[2] - edges[0]),
+                        edges[::2],
+                        **look,
+                    )
                 else:
                     ax.axvline(own.h[name].flat[0], **look)
         ax.set(xlabel=_short(name), yticks=[])
@@ -41,7 +45,9 @@ def hyperparameters(methods: Mapping[str, Outcomes]) -> list[Picture]:
 
 
 def intervals(methods: Mapping[str, Outcomes]) -> list[Picture]:
-    shown = {name: own for name, own in methods.items() if name in ("reference", "evidence", "averaged", "yours")} or methods
+    shown = {
+        name: own for name, own in methods.items() if name in ("reference", "evidence", "averaged", "yours")
+    } or methods
     first = next(iter(shown.values()), None)
     subjects = [(kind, name) for kind in ("named", "f") for name in getattr(first, kind, ())][:4]
     if not subjects:
@@ -55,8 +61,20 @@ def intervals(methods: Mapping[str, Outcomes]) -> list[Picture]:
             if name in getattr(own, kind):
                 low, middle, high = np.quantile(getattr(own, kind)[name][..., order], [0.05, 0.5, 0.95], axis=(0, 1))
                 x = np.arange(len(order)) + 0.2 * (place - (len(shown) - 1) / 2)
-                ax.errorbar(x, middle, [middle - low, high - middle], fmt="os^"[place % 3], ms=3, color=COLOURS[method], label=METHOD_NAMES[method])
-        ax.set(ylabel=_short(name if kind == "named" else f"the fit to {name}"), xticks=[], xlabel="Entries, by their median")
+                ax.errorbar(
+                    x,
+                    middle,
+                    [middle - low, high - middle],
+                    fmt="os^"[place % 3],
+                    ms=3,
+                    color=COLOURS[method],
+                    label=METHOD_NAMES[method],
+                )
+        ax.set(
+            ylabel=_short(name if kind == "named" else f"the fit to {name}"),
+            xticks=[],
+            xlabel="Entries, by their median",
+        )
     legend(figure)
     caption = (
         f"Medians and 90% intervals of up to {_MOST_ENTRIES} different entries. The fit to an observed variable is the "

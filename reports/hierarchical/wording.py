@@ -62,7 +62,7 @@ def limit(question: str, measure: Summary) -> str:
 
 def understood(summary: Summary) -> list[str]:
     model = summary["model"]
-    how = " (worked out from the graph; `hyperparameters` names others)" if model["worked_out"] else ""
+    how = " (worked out from the graph; --hyperparameters names others)" if model["worked_out"] else ""
     observed = ", ".join(f"{name} ({size:,})" for name, size in model["observed"].items())
     return [
         f"Hyperparameters: {', '.join(model['hyperparameters']) or 'none'}{how}",
@@ -98,10 +98,11 @@ def headline(method: str, summary: Summary) -> str:
 
 def explanation(question: str, measure: Summary) -> str:
     size, worst, above = amount(question, measure), measure["worst"], (measure["signed"] or 0) > 0
+    width = "wide" if above else "narrow"
     sentence = {
         "hyperparameters": f"Its {worst} lies {size} {'above' if above else 'below'} the true posterior mean",
         "predictions": f"Its predictions of {worst} lose {size} a point against the true ones",
-        "error_bars": f"Its error bars on the fit to {worst} are off by {size}, mostly too {'wide' if above else 'narrow'}",
+        "error_bars": f"Its error bars on the fit to {worst} are off by {size}, mostly too {width}",
         "variables": f"Its marginals of {worst} lose {size} each against the true ones",
         "log_evidence": f"Its log evidence is {size} too {'high' if above else 'low'}",
     }[question]
@@ -161,7 +162,9 @@ def value_table(summary: Summary) -> list[list[str]]:
     for method, found in summary["approximations"].items():
         if "refusal" not in found:
             columns[method] = {name: f"{value:.4g}" for name, value in found["unconstrained"].items()}
-            columns[method] |= {"log evidence": f"{found['log_evidence']['value']:.2f}"} if "log_evidence" in found else {}
+            columns[method] |= (
+                {"log evidence": f"{found['log_evidence']['value']:.2f}"} if "log_evidence" in found else {}
+            )
     labels = dict.fromkeys(label for cells in columns.values() for label in cells)
     rows = [[label, *(cells.get(label, "") for cells in columns.values())] for label in labels]
     return [["", *(METHOD_NAMES[method] for method in columns)], *rows]
@@ -182,15 +185,19 @@ def conclusions(summary: Summary) -> list[str]:
     best, second = models[summary["best"]], models[closest["worse"]]
     sentences = [
         f"Model {best['name']} ranks first. Its log Bayes factor over model {second['name']} is "
-        f"{with_error(closest['log_value'], closest['se'])} nats: {closest['kass_raftery']}, in Kass and Raftery's words."
+        f"{with_error(closest['log_value'], closest['se'])} nats: {closest['kass_raftery']} (Kass and Raftery)."
     ]
     if not summary["checked"]:
         return [*sentences, "These are Laplace's evidences, unchecked."]
     if unsure := [str(number) for number, model in enumerate(models, 1) if not model["log_evidence"]["certified"]]:
-        sentences.append(f"The evidence of model {serial(unsure, 'and')} is not certified, so the ranking may be wrong.")
+        sentences.append(
+            f"The evidence of model {serial(unsure, 'and')} is not certified, so the ranking may be wrong."
+        )
     if summary["laplace_best"] is not None:
         same = summary["laplace_best"] == summary["best"]
-        sentences.append(f"Laplace's evidence would choose {'the same' if same else models[summary['laplace_best']]['name']}.")
+        sentences.append(
+            f"Laplace's evidence would choose {'the same' if same else models[summary['laplace_best']]['name']}."
+        )
     return sentences
 
 

@@ -9,6 +9,7 @@ from hyperprior.reports.paper.markup import markdown_text as text
 from hyperprior.reports.wording import with_error
 
 _SAMPLERS = {
+    "nutpie": "nutpie's No-U-Turn sampler, a form of Hamiltonian Monte Carlo [@neal1996]",
     "regions": "Hamiltonian Monte Carlo [@neal1996] within separate regions, weighed by bridge sampling [@meng1996]",
     "tempering": "Hamiltonian Monte Carlo [@neal1996] with parallel tempering",
 }

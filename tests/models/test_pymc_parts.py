@@ -36,13 +36,14 @@ def test_hyperparameters_are_worked_out(mean, expected):
     assert [each.name for each in Translation(model, None).hyperparameters] == [*expected.split(), "noise"]
 
 
+@pytest.mark.slow
 def test_the_plain_model_predicts_new_rows_in_the_users_units():
     x, y = (10 + 3 * frame for frame in hp.datasets.sine())
     result, new = hp.sample(x, y, hidden=0), np.array([[0.0], [12], [30]])
     with hp.build_model(x, y, hidden=0):
         pm.set_data({"x": new}, coords={"row": [1, 2, 3]})
-        drawn = pm.sample_posterior_predictive(result.idata, var_names=["f", "y"], progressbar=False)
-    predicted = drawn["posterior_predictive"]
+        drawn = pm.sample_posterior_predictive(result.idata, var_names=["f", "y"], predictions=True, progressbar=False)
+    predicted = drawn["predictions"]
     assert predicted["y"].shape[2:] == (3, 1)
     np.testing.assert_allclose(predicted["f"].mean(("chain", "draw"))[:, 0], result.predict(new)["mean"], rtol=1e-6)
 

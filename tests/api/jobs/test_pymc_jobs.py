@@ -75,12 +75,19 @@ def test_fixing_the_hyperparameters_is_the_only_error_on_normal_groups(schools):
     assert set(averaged["verdicts"].values()) == {"agrees"}
     steps = {name: step["variables"] for name, step in evidence["budget"].items()}
     assert steps["fixing"]["value"] > 0.02 and steps["gaussian"]["value"] < 0.005
-    distance, bound = evidence["conditions"]["distance"]["total_variation"], evidence["conditions"]["theorem_2"]["bound"]
+    distance, bound = (
+        evidence["conditions"]["distance"]["total_variation"],
+        evidence["conditions"]["theorem_2"]["bound"],
+    )
     assert 3 * distance["se"] < distance["value"] < bound["value"]
 
 
 def test_sensitivity_matches_quadrature_under_the_other_prior(schools):
-    line = next(each for each in schools.summary["sensitivity"] if (each["precision"], each["hyperprior"]) == ("tau", "half as wide"))
+    line = next(
+        each
+        for each in schools.summary["sensitivity"]
+        if (each["precision"], each["hyperprior"]) == ("tau", "half as wide")
+    )
     mu, log_tau = np.meshgrid(np.linspace(-40, 40, 161), np.linspace(-12, 5, 171))
     ratio = stats.halfnorm.pdf(np.exp(log_tau), scale=5) / stats.halfnorm.pdf(np.exp(log_tau), scale=10)
     change = np.log((special.softmax(CASES["normal"].log_joint(mu, log_tau)) * ratio).sum())
@@ -91,7 +98,9 @@ def test_a_saved_run_opens_redraws_and_validates_without_the_model(schools, tmp_
     loaded = hp.load(schools.folder)
     assert loaded.summary == schools.summary and repr(loaded) == repr(schools)
     assert loaded.idata["posterior"].to_dataset().identical(schools.idata["posterior"].to_dataset())
-    assert hp.report(schools.folder, tmp_path / "again.html").read_text() == (schools.folder / "report.html").read_text()
+    assert (
+        hp.report(schools.folder, tmp_path / "again.html").read_text() == (schools.folder / "report.html").read_text()
+    )
     own = {name: np.concatenate(values.values) for name, values in loaded.idata["posterior"].data_vars.items()}
     assert hp.validate(schools.folder, own).summary["verdicts"] == {"hyperparameters": "agrees", "variables": "agrees"}
     moved = own | {"mu": own["mu"] + 10}
@@ -104,7 +113,9 @@ def test_a_saved_run_opens_redraws_and_validates_without_the_model(schools, tmp_
 
 
 def test_two_unequal_modes_are_weighed_from_a_file(tmp_path, capsys):
-    (tmp_path / "m.py").write_text("from hierarchies import CASES\nprint('chatter')\nroots = CASES['two modes'].model()")
+    (tmp_path / "m.py").write_text(
+        "from hierarchies import CASES\nprint('chatter')\nroots = CASES['two modes'].model()"
+    )
     assert main(["check", str(tmp_path / "m.py"), "--out", str(tmp_path / "run")]) == 2
     assert "m.py:roots" in capsys.readouterr().err
     assert main(["check", f"{tmp_path / 'm.py'}:roots", "--no-explain", "--json", "--out", str(tmp_path / "run")]) == 0
@@ -141,7 +152,7 @@ def test_refusals(model, options, message):
     [
         (lambda: small(lambda: pm.Flat("a")), "improper"),
         (lambda: small(lambda: pm.Normal("a", transform=pm.distributions.transforms.log, initval=1)), "integrate to 1"),
-        (lambda: small(lambda: pm.Potential("b", pm.Normal("a"))), "potential"),
+        (lambda: small(lambda: pm.Potential("b", -(pm.Normal("a") ** 2))), "potential"),
         (lambda: small(observed=(1.0, 3.0)), "different data"),
     ],
 )

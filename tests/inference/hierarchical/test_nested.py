@@ -10,14 +10,14 @@ from scipy import special, stats
 from hyperprior.inference.approximations.optimise import Start
 from hyperprior.inference.hierarchical.integrals import Cover, Quadrature
 from hyperprior.inference.hierarchical.nested import summit
-from hyperprior.inference.hierarchical.search import climb
 from hyperprior.inference.hierarchical.seam import HierarchyTask  # noqa: F401
+from hyperprior.inference.hierarchical.search import climb
 from hyperprior.inference.hierarchical.tails import missed_tail
 from hyperprior.inference.posterior.draws import Draws
 from hyperprior.inference.sampling.chains import Chains
 from hyperprior.inference.sampling.tempering.replicates import Tempering
 from hyperprior.inference.workers import Workers
-from hyperprior.models.hierarchy import NO_STIFFNESS, FramedDensity, Hierarchy, LogDensity
+from hyperprior.models.pymc.hierarchy import NO_STIFFNESS, FramedDensity, Hierarchy, LogDensity
 
 from hierarchies import SCHOOLS
 
