@@ -30,7 +30,8 @@ from hyperprior.models.pymc.translation import Translation
 from hyperprior.models.types import Floats
 
 _FIXED_CHAINS, _FIXED_DRAWS = 8, 500
-_CONDITIONED_DRAWS, _POINTS_A_BOX = 1200, 32
+_FEWEST_DRAWS, _MOST_DRAWS, _CONDITIONS_WORK = 400, 1200, 6e10  # At which the hyperparameters are integrated out.
+_POINTS_A_BOX = 32
 _FACTOR, _MOST_VARIED = 2.0, 4
 
 
@@ -95,12 +96,14 @@ class Inquiry:
         return dict(zip(STEPS, map(step, judges, (at_best, at_own, approximation)), strict=True))
 
     def conditions(self) -> Conditions | None:
-        """As for a net, with p(h | w, D) by quadrature. None if that has no smooth peak at some of the draws."""
+        """As for a net, with p(h | w, D) by quadrature. None if that is too dear, or has no smooth peak."""
         function, chosen, everyone = self.model.function, self.peak.start.h, self.draws.precisions
-        few = self.draws.thinned(max(1, _CONDITIONED_DRAWS // len(everyone)))
-        w, h = np.concatenate(few.w), np.concatenate(few.precisions)
         if not (at_map := Quadrature.at(function, self.peak.start.w, chosen)):
             return None
+        if (affordable := _CONDITIONS_WORK / (function.work * len(at_map.nodes))) < _FEWEST_DRAWS / 10:
+            return None
+        few = self.draws.thinned(1 + int(np.clip(affordable, _FEWEST_DRAWS, _MOST_DRAWS)) // len(everyone))
+        w, h = np.concatenate(few.w), np.concatenate(few.precisions)
         log_marginals, modes = np.empty(len(w)), np.empty(h.shape)
         for n in range(len(w)):
             self.workers.progress("Measuring Wolpert's conditions", n / len(w))
