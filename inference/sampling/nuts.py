@@ -54,7 +54,7 @@ class NutsChains:
                 progress_bar=False,
                 blocking=False,
             )
-            while not sampler.is_finished:
+            while True:  # Short waits let Ctrl-C through.
                 try:
                     on_progress(0)
                     return sampler.wait(timeout=0.5)
@@ -63,7 +63,6 @@ class NutsChains:
                 except BaseException:
                     sampler.cancel()
                     raise
-            return sampler.wait()
 
         self._traces = self._workers.map_with_progress(stage, run, range(len(self._starts)))
         self.spent, self.kept = self.spent + length, self.kept + length
