@@ -77,7 +77,7 @@ class ModelJob:
         found = Diagnosis(self.model, self.start, options.restarts, workers)
         methods = [name for name in _methods(self.model) if options.explain or name != "averaged"]
         with threadpool_limits(1):
-            workers.progress("Compiling the model", None)
+            workers.progress("Compiling the model (the first run compiles the samplers too)", None)
             self.model.function  # noqa: B018
             if job != "fit":
                 found.sample(

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from hyperprior.inference.compilation import compile_sampling
 from hyperprior.inference.hierarchical.causes import Inquiry, true_peak
 from hyperprior.inference.hierarchical.methods import METHODS, Approximate, Refusal, Setting
 from hyperprior.inference.hierarchical.outcomes import HierarchyJudge, Outcomes
@@ -64,8 +63,6 @@ class Diagnosis:
 
     def sample(self, budget: Budget, log_evidence: bool) -> None:
         workers = self._workers
-        workers.progress("Loading the kernels (the first run compiles them)", None)
-        compile_sampling()
         started = time.perf_counter()
         reference = sample_reference(HierarchyTask.of(self._landscape, budget, workers))
         kept, convergence = reference.kept, reference.kept.convergence

@@ -5,19 +5,33 @@ to centre + scale z, or to centre + Lz if the frame holds a matrix L. The others
 """
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
 from numba.core import types
 from numba.extending import intrinsic
 
-from hyperprior.models.kernels.jit import entry, kernel
+from hyperprior.models.kernels.jit import entry
 from hyperprior.models.kernels.linalg import add_multiple, assign, dot, fill, finite
-from hyperprior.models.types import Floats
+from hyperprior.models.types import Floats, Ints
 
 # Lines of a frame. The first number of `LOG_VOLUME` is log det L. The lines from `ROOT` on are L, which is lower.
 CENTRE, SCALE, LOG_VOLUME, _POINT, _SLOPE, ROOT = range(6)
+
+
+class NoWeights(NamedTuple):
+    group: Ints
+
+
+class CompiledTarget(NamedTuple):
+    """The counterpart of a net's `Target`, for one thread at a time. The rest is empty: it has no prior apart."""
+
+    address: int
+    frame: Floats
+    priors: Floats = np.empty((0, 0))
+    stiffness: Floats = np.empty(0)
+    work: NoWeights = NoWeights(np.empty(0, np.int64))
 
 
 @intrinsic
@@ -30,9 +44,11 @@ def _call(_: Any, address: Any, point: Any, gradient: Any) -> Any:
     return types.float64(address, point, gradient), build
 
 
-@kernel
-def framed_density(address: int, frame: Floats, position: Floats, power: float, gradient: Floats) -> float:
-    """The log density of the position. `gradient` receives `power` times its gradient."""
+def framed_density(
+    target: CompiledTarget, position: Floats, power: float, gradient: Floats, with_gradient: bool
+) -> tuple[float, float]:
+    """Its `log_density`, all of which counts as likelihood."""
+    address, frame = target.address, target.frame
     point, slope, dense = frame[_POINT], frame[_SLOPE], len(frame) > ROOT
     assign(point, frame[CENTRE])
     for i in range(len(position)):
@@ -45,9 +61,9 @@ def framed_density(address: int, frame: Floats, position: Floats, power: float, 
         else:
             gradient[i] = power * frame[SCALE, i] * slope[i]
     if finite(value) and finite(dot(gradient, gradient)):
-        return value + frame[LOG_VOLUME, 0]
+        return 0.0, value + frame[LOG_VOLUME, 0]
     fill(gradient, 0.0)
-    return -math.inf
+    return 0.0, -math.inf
 
 
 @entry

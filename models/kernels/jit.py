@@ -10,6 +10,7 @@ from typing import Any, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.extending import overload
 
 from hyperprior.models.kernels.simd import LANES
 
@@ -56,3 +57,19 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile an inner function. Without numba's runtime it can neither allocate nor count references."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(F, numba.njit(function, **options, **_OPTIONS))
+
+
+def unless_given[F: Callable[..., Any]](kind: type, other: Callable[..., Any]) -> Callable[[F], F]:
+    """A `kernel` that gives way to `other` where its first argument is a named tuple of this `kind`.
+
+    The choice is made when the caller is compiled. A branch would cost a small net's gradient a third of its speed.
+    """
+
+    def compiled(function: F) -> F:
+        def choose(first: Any, *_: Any) -> Any:
+            return other if first.instance_class is kind else function
+
+        overload(function, jit_options={"_nrt": False, **_OPTIONS}, strict=False)(choose)
+        return function
+
+    return compiled

@@ -6,7 +6,7 @@ A position is (z, u). Each precision is `constrain`(u), and each sampled weight 
 for each α. Where α ≫ λ this is the non-centred form, which removes the funnel of a switched-off input;
 where α ≪ λ it is the centred form, which suits weights that the data hold. Any λ gives the same posterior.
 
-A target with an `address` is no net, but a density of `compiled.py`. All of that counts as likelihood.
+The samplers take a `CompiledTarget` too, and are compiled a second time for it.
 """
 
 import math
@@ -15,9 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperprior.models.kernels.collapsed import add_output_noise, collapsed_likelihood
-from hyperprior.models.kernels.compiled import framed_density
+from hyperprior.models.kernels.compiled import CompiledTarget, framed_density
 from hyperprior.models.kernels.families import whole_likelihood
-from hyperprior.models.kernels.jit import NO, YES, entry, kernel
+from hyperprior.models.kernels.jit import NO, YES, entry, kernel, unless_given
 from hyperprior.models.kernels.linalg import assign
 from hyperprior.models.kernels.precision import LOG_2PI, constrain
 from hyperprior.models.kernels.specification import GAUSSIAN, VARYING, Specification
@@ -38,8 +38,6 @@ class Target(NamedTuple):
     counts: Floats  # Sampled weights under each α.
     slopes: Floats  # d log h/du.
     scales: Floats  # 1/√(α + λ).
-    address: int  # Of a compiled density, or 0 for a net.
-    frame: Floats
 
 
 @entry
@@ -48,7 +46,7 @@ def make_target(spec: Specification, diagonalised: bool, spectrum: Floats, stiff
     for i in range(work.first_integrated):
         counts[spec.group[i]] += 1.0
     slopes, scales = np.zeros(len(spec.priors)), np.zeros(len(stiffness))
-    return Target(work, spec.priors, diagonalised, spectrum, stiffness, counts, slopes, scales, 0, np.empty((0, 0)))
+    return Target(work, spec.priors, diagonalised, spectrum, stiffness, counts, slopes, scales)
 
 
 @kernel
@@ -72,7 +70,7 @@ def likelihood_at(point: Floats, spec: Specification) -> tuple[float, Floats]:
     return value, gradient
 
 
-@kernel
+@unless_given(CompiledTarget, framed_density)
 def log_density(
     target: Target, position: Floats, power: float, gradient: Floats, with_gradient: bool
 ) -> tuple[float, float]:
@@ -80,8 +78,6 @@ def log_density(
 
     `gradient` receives the gradient of log prior + power × log likelihood if asked for, else scratch.
     """
-    if target.address:
-        return 0.0, framed_density(target.address, target.frame, position, power, gradient)
     s = target.work
     sampled = len(position) - len(s.h)
     log_prior = 0.0

@@ -11,9 +11,7 @@ import numpy as np
 from scipy import linalg
 
 from hyperprior.models.functions import Functions
-from hyperprior.models.kernels.compiled import CENTRE, LOG_VOLUME, ROOT, SCALE, evaluate
-from hyperprior.models.kernels.specification import GAUSSIAN, TANH, Specification
-from hyperprior.models.kernels.target import Target, make_target
+from hyperprior.models.kernels.compiled import CENTRE, LOG_VOLUME, ROOT, SCALE, CompiledTarget, evaluate
 from hyperprior.models.layout import Layout
 from hyperprior.models.types import Floats, Ints
 
@@ -69,17 +67,14 @@ class FramedDensity:
     def scales(self) -> Floats:
         return self.root if self.root.ndim == 1 else np.linalg.norm(self.root, axis=1)
 
-    def target(self, stiffness: Floats) -> Target:
-        size, dense, none = self.n_sampled, self.root.ndim == 2, np.empty((0, 0))
+    def target(self, stiffness: Floats) -> CompiledTarget:
+        size, dense = self.n_sampled, self.root.ndim == 2
         frame = np.zeros((ROOT + size * dense, len(self.centre) + 1))
         frame[CENTRE], frame[SCALE, :size] = np.append(self.centre, 1.0), self.root.diagonal() if dense else self.root
         frame[LOG_VOLUME, 0] = np.log(frame[SCALE, :size]).sum()
         if dense:
             frame[ROOT:, :size] = self.root
-        no_net = Specification(
-            np.array([0, 1]), np.zeros(1, np.int64), none, np.empty((0, 1)), np.empty(0), none, TANH, GAUSSIAN, np.inf
-        )
-        return make_target(no_net, False, none, stiffness)._replace(address=self.function.compiled.address, frame=frame)
+        return CompiledTarget(self.function.compiled.address, frame)
 
     def whitened(self, steps: Floats) -> Floats:
         """Steps between points, one a column, as steps between positions."""

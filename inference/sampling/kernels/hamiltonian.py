@@ -62,7 +62,7 @@ def tempered(
     hidden = len(position) - len(rungs.centre)
     for j in range(len(rungs.centre)):
         hyperprior = slope = 0.0  # A compiled density has no prior apart, and all its coordinates count as u.
-        if not target.address:
+        if len(target.priors):
             _, _, hyperprior, slope = constrain(target.priors[j], position[hidden + j])
         z = (position[hidden + j] - rungs.centre[j]) / rungs.spread[j]
         excess = hyperprior + 0.5 * (z * z + LOG_2PI) + math.log(rungs.spread[j])

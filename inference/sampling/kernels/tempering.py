@@ -39,7 +39,7 @@ def _draw_base(target: Target, rungs: Rungs, state: Floats, work: Floats, rng: A
     sampled = len(state) - len(rungs.centre)
     for j in range(len(rungs.centre)):
         state[sampled + j] = rungs.centre[j] + rungs.spread[j] * rng.standard_normal()
-        if not target.address:
+        if len(target.priors):
             work[0, j] = constrain(target.priors[j], state[sampled + j])[0]
     for i in range(sampled):
         g = target.work.group[i]
