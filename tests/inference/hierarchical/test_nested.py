@@ -96,6 +96,7 @@ def test_draws_that_stop_short_of_a_neck_are_caught(function):
     assert "low values of log tau" in missed_tail(exact_draws(least, rng), cover)[1]
 
 
+@pytest.mark.slow
 def test_the_ladder_finds_the_evidence_of_a_compiled_density(function):
     """At a fixed tau, in a frame whose volume must not show."""
     peak, workers = climb(function, Start(np.zeros(8), np.zeros(1))), Workers()
