@@ -174,7 +174,7 @@ def _calibration(calibration: Summary) -> Group:
 
 
 def _verdicts(methods: Summary) -> Table:
-    table = _table(["", *(wording.METHOD_NAMES[method] for method in methods), "Limit"])
+    table = bare_table(["", *(wording.METHOD_NAMES[method] for method in methods), "Limit"])
     table.columns[0].no_wrap = table.columns[-1].no_wrap = True
     for name, cells, limit in wording.verdict_rows(methods):
         told = (Text.assemble((verdict, STYLES.get(verdict, "")), " " * bool(verdict), size) for verdict, size in cells)
@@ -184,14 +184,14 @@ def _verdicts(methods: Summary) -> Table:
 
 def plain_table(lines: list[list[str]]) -> Table:
     header, *rows = lines
-    table = _table(header)
+    table = bare_table(header)
     table.show_header = bool(rows)
     for row in rows:
         table.add_row(*map(Text, row))
     return table
 
 
-def _table(header: list[str]) -> Table:
+def bare_table(header: list[str]) -> Table:
     """A long name is folded, since one that is cut short may look like another."""
     columns = (Column(Text(name), overflow="fold") for name in header)
     return Table(*columns, box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)

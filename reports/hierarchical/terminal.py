@@ -1,13 +1,12 @@
 """A PyMC model's result in a terminal or a notebook."""
 
-from rich import box
 from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from hyperprior.inference.plain import Summary
 from hyperprior.reports.hierarchical import wording
-from hyperprior.reports.terminal import STYLES, plain_table
+from hyperprior.reports.terminal import STYLES, bare_table, plain_table
 from hyperprior.reports.wording import log_evidence_status, reference_status
 
 
@@ -26,13 +25,14 @@ def findings(summary: Summary) -> Group:
         parts.append(Text(" ".join([wording.headline(method, summary), *wording.advice(method, summary)])))
         if found.get("hyperparameters"):
             parts.append(Text(f"It takes {wording.values(found['hyperparameters'])}."))
+    parts.append(Text())
     parts.append(_verdicts(summary) if wording.questions(summary) else plain_table(wording.value_table(summary)))
     return Group(*parts)
 
 
 def _verdicts(summary: Summary) -> Table:
     questions, limits = wording.questions(summary), dict[str, str]()
-    table = Table("", *(wording.QUESTION_NAMES[each] for each in questions), box=box.SIMPLE_HEAD, pad_edge=False)
+    table = bare_table(["", *wording.question_names(questions)])
     for method, found in summary["approximations"].items():
         cells = []
         for question in questions:
