@@ -35,6 +35,8 @@ if TYPE_CHECKING:
         LogUniform as LogUniform,
         UniformSD as UniformSD,
     )
+    from hyperprior.models.pymc import blocks as blocks
+    from hyperprior.runs.pymc_results import ModelComparison as ModelComparison, ModelResult as ModelResult
     from hyperprior.runs.result import Result as Result
 
 # Names load on first use, so that `hyperprior --help` answers at once.
@@ -43,6 +45,7 @@ _NAMES = {
     "jobs.calibrate": "Calibration",
     "jobs.compare": "Comparison",
     "estimator": "BayesianMLPClassifier BayesianMLPRegressor",
+    "runs.pymc_results": "ModelComparison ModelResult",
     "runs.result": "Result",
     "jobs.study": "Study",
     "inference.approximations.laplace": "laplace marginalise",
@@ -50,7 +53,7 @@ _NAMES = {
     "models.hyperpriors": "Fixed Flat Gamma LogUniform UniformSD",
 }
 _HOMES = {name: home for home, names in _NAMES.items() for name in names.split()}
-_MODULES = {"closed_form": "models", "datasets": "models", "conditions": "inference.diagnosis"}
+_MODULES = {"blocks": "models.pymc", "closed_form": "models", "datasets": "models", "conditions": "inference.diagnosis"}
 
 
 def __getattr__(name: str) -> Any:

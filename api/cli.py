@@ -96,12 +96,15 @@ def _parser() -> argparse.ArgumentParser:
             "data",
             metavar="DATA",
             **optional,
-            help="a table (CSV, TSV, text, Excel, Parquet), or a built-in problem: sine, robot-arm",
+            help="a table (CSV, TSV, text, Excel, Parquet), a PyMC model (model.py or model.py:name), "
+            "or a built-in problem: sine, robot-arm",
         )
         _add_options(job, name)
 
     compare = command("compare", "rank several nets by their evidence; repeat an option to vary it", _compare)
-    compare.add_argument("data", nargs="+", metavar="DATA", help="a table or built-in problem, or several run folders")
+    compare.add_argument(
+        "data", nargs="+", metavar="DATA", help="a table or built-in problem; or several run folders or PyMC models"
+    )
     _add_options(compare, "compare")
 
     validate = command("validate", "judge your own approximation against a saved reference", _validate)
@@ -162,12 +165,14 @@ def _add_options(parser: argparse.ArgumentParser, job: str) -> None:
     parser.add_argument("--force", action="store_true", help="replace a run that --out already holds")
     parser.add_argument("--json", action="store_true", dest="as_json", help="print the summary as JSON, and no more")
     if job in ("check", "validate", "sample"):
-        methods = {"check": [f"{name}." for name in (*METHODS, *CONTENDERS)], "validate": ["", "yours."]}.get(job, [])
+        methods = {"check": [f"{name}." for name in (*METHODS, *CONTENDERS, "map")], "validate": ["", "yours."]}.get(
+            job, []
+        )
         verdict = f"this verdict, such as {methods[0]}predictions, is agrees, or " if methods else ""
         parser.add_argument(
             "--require",
             action="append",
-            choices=["model", *(method + question for method in methods for question in QUESTIONS)],
+            choices=["model", *(method + question for method in methods for question in (*QUESTIONS, "variables"))],
             metavar="VERDICT",
             help=f"exit with 1 unless {verdict}for `model`, the model check passes; repeatable",
         )
@@ -220,6 +225,8 @@ def _conclude(result: Any, as_json: bool, require: Sequence[str]) -> int:
     else:
         terminal.show(result.summary)
     status = 0
+    if "model" in require and "model_check" not in result.summary:
+        raise InputError("This run has no model check to require: that is for nets.")
     if "model" in require and not result.summary["model_check"]["passed"]:
         _say("the model check is required to pass, and it fails.")
         status = UNMET
@@ -251,7 +258,7 @@ def _export(run: str, out: str | None = None, **options: Any) -> int:
 
     result = load(run)
     if not hasattr(result, "export"):
-        raise InputError(f"{run} was made by `{result.summary['job']}`, and has nothing to export. See its report.")
+        raise InputError(f"{run} is no fit or comparison of nets, and has nothing to export. See its report.")
     print(f"Exported to {result.export(out or Path(run, 'export'), **options)}")
     return 0
 

@@ -115,6 +115,17 @@ class Net:
 
 
 @record
+class OwnModel:
+    hyperparameters: Any = _option(
+        None,
+        "for a PyMC model, the variables that the approximations fix (default: worked out from its graph)",
+        action="append",
+        metavar="NAMES",
+    )
+    variables: Any = _option(None, "for a PyMC model, other variables to judge", action="append", metavar="NAMES")
+
+
+@record
 class TestRows:
     test: Any = _option(None, "rows to predict and compare at; scored too if they have the target", metavar="FILE")
 
@@ -161,6 +172,13 @@ class Sampling:
 
 
 @record
+class Sampler:
+    sampler: str = _option(
+        "own", "pymc runs nutpie on a net's plain PyMC model, as a slower cross-check", choices=("own", "pymc")
+    )
+
+
+@record
 class Checking:
     log_evidence: bool = _option(True, "skip the true log evidence, which is the slowest stage")
     explain: bool = _option(True, "skip the error budget, Wolpert's conditions, repairs and sensitivity")
@@ -199,6 +217,7 @@ class Options(
     Comparing,
     Tolerances,
     Checking,
+    Sampler,
     Sampling,
     Curvature,
     OneMethod,
@@ -207,6 +226,7 @@ class Options(
     Cores,
     Seed,
     TestRows,
+    OwnModel,
     Net,
     Reading,
     Columns,
@@ -260,11 +280,11 @@ class Model(Table):
 
 
 @record
-class Sample(Job, Sampling, Restarts, TestRows, Table): ...
+class Sample(Job, Sampler, Sampling, Restarts, TestRows, OwnModel, Table): ...
 
 
 @record
-class Fit(Job, Curvature, OneMethod, Restarts, TestRows, Table): ...
+class Fit(Job, Curvature, OneMethod, Restarts, TestRows, OwnModel, Table): ...
 
 
 @record

@@ -24,6 +24,7 @@ LAYERS = (
     "inference.records",
     "inference.methods",
     "inference.selection",
+    "inference.hierarchical",
     "reports",
     "tables",
     "runs",

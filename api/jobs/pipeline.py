@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 
 from threadpoolctl import threadpool_limits
 
@@ -81,7 +81,12 @@ class Pipeline:
     @cached_property
     def reference(self) -> Reference:
         """After a resumed stage this is made again, from the journal, so that tempering goes on with its own ladder."""
-        return sample_reference(Task(self.problem, self.search, self.probes, self.budget, self.workers))
+        task = Task(self.problem, self.search, self.probes, self.budget, self.workers)
+        if self.options.sampler == "pymc":
+            from hyperprior.inference.sampling.nuts import NutsChains  # PyMC is slow to import.
+
+            task = replace(task, other_chains=partial(NutsChains, self.data))
+        return sample_reference(task)
 
     @cached_property
     def fits(self) -> list[EvidenceFit]:
@@ -103,7 +108,7 @@ class Pipeline:
         compile_sampling()
         reference, started = self.reference, time.perf_counter()
         evidence = estimate_log_evidence(reference)
-        truth = TrueEvidence.of(evidence, self.data, time.perf_counter() - started)
+        truth = TrueEvidence.of(evidence, self.data.log_jacobian, time.perf_counter() - started)
         found = replace(run.record.reference, log_evidence=truth)
         if evidence.contradicts_draws:
             found = replace(found, certified=False, complete=False, reasons=found.reasons + evidence.reasons)

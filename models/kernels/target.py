@@ -5,6 +5,8 @@ Under Gaussian noise, varying or not, the weights out to the targets' means are 
 A position is (z, u). Each precision is `constrain`(u), and each sampled weight is z/√(α + λ), with one λ
 for each α. Where α ≫ λ this is the non-centred form, which removes the funnel of a switched-off input;
 where α ≪ λ it is the centred form, which suits weights that the data hold. Any λ gives the same posterior.
+
+The samplers take a `CompiledTarget` too, and are compiled a second time for it.
 """
 
 import math
@@ -13,8 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hyperprior.models.kernels.collapsed import add_output_noise, collapsed_likelihood
+from hyperprior.models.kernels.compiled import CompiledTarget, framed_density
 from hyperprior.models.kernels.families import whole_likelihood
-from hyperprior.models.kernels.jit import NO, YES, entry, kernel
+from hyperprior.models.kernels.jit import NO, YES, entry, kernel, unless_given
 from hyperprior.models.kernels.linalg import assign
 from hyperprior.models.kernels.precision import LOG_2PI, constrain
 from hyperprior.models.kernels.specification import GAUSSIAN, VARYING, Specification
@@ -67,7 +70,7 @@ def likelihood_at(point: Floats, spec: Specification) -> tuple[float, Floats]:
     return value, gradient
 
 
-@kernel
+@unless_given(CompiledTarget, framed_density)
 def log_density(
     target: Target, position: Floats, power: float, gradient: Floats, with_gradient: bool
 ) -> tuple[float, float]:
