@@ -258,7 +258,7 @@ def _export(run: str, out: str | None = None, **options: Any) -> int:
 
     result = load(run)
     if not hasattr(result, "export"):
-        raise InputError(f"{run} is no fit or comparison of nets, and has nothing to export. See its report.")
+        raise InputError(f"{run} is no fit or comparison, and has nothing to export. See its report.")
     print(f"Exported to {result.export(out or Path(run, 'export'), **options)}")
     return 0
 

@@ -17,6 +17,7 @@ from hyperprior.inference.plain import Summary
 from hyperprior.inference.record import record
 from hyperprior.models.errors import HyperpriorWarning, InputError
 from hyperprior.options import FIGURE_FORMATS
+from hyperprior.reports import wording
 from hyperprior.runs import claims, storage
 
 if TYPE_CHECKING:
@@ -49,6 +50,10 @@ class Exportable(ABC):
     @abstractmethod
     def _texts(self) -> dict[str, str]:
         """`methods.md`, and any other files of text, by name."""
+
+    def _method_name(self, method: str) -> str:
+        """For readers. Frames and CSV files keep the names that `method=` takes."""
+        return wording.method_name(method, self.summary["model"])
 
     @cached_property
     def _pictures(self) -> "dict[str, Picture]":
@@ -85,7 +90,9 @@ class Exportable(ABC):
         )
         for name, table in self._tabulate().items():
             texts[f"{name}.csv"] = markup.defused(table).to_csv(index=False, lineterminator="\r\n")
-            texts[f"{name}.tex"] = markup.as_latex(table)
+            texts[f"{name}.tex"] = markup.as_latex(
+                table.assign(method=table["method"].map(self._method_name)) if "method" in table else table
+            )
         files = {name: text.encode() for name, text in texts.items()}
         files |= {f"{name}.{format}": picture.saved_as(format) for name, picture in self._pictures.items()}
         _write(Path(out), files, _digest(json.dumps(self.summary).encode()), force)

@@ -5,25 +5,29 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
+import pandas as pd
 import xarray as xr
 
 from hyperprior.inference.hierarchical.outcomes import KINDS, Outcomes
 from hyperprior.inference.plain import Summary, plain
 from hyperprior.models.errors import InputError
+from hyperprior.reports.hierarchical import paper, wording
 from hyperprior.runs import storage
 from hyperprior.runs.derived import SAMPLE
+from hyperprior.runs.export import Exportable
 from hyperprior.runs.prediction import UNCERTIFIED
 from hyperprior.runs.saved import Saved, SummaryOnly
 
 if TYPE_CHECKING:
     from hyperprior.inference.hierarchical.diagnosis import Diagnosis
     from hyperprior.models.pymc.translation import Translation
+    from hyperprior.reports.figures.style import Picture
 
 _JUDGED = "judged"
 _KEPT_DRAWS = 1000  # Of an approximation.
 
 
-class ModelResult(Saved):
+class ModelResult(Saved, Exportable):
     """A finished run of a PyMC model. Printing it shows the verdicts. `idata` is the run for ArviZ and PyMC."""
 
     def __init__(self, idata: xr.DataTree, model: "Translation | None" = None) -> None:
@@ -59,11 +63,29 @@ class ModelResult(Saved):
 
         return render(self.summary, self._outcomes())
 
+    @property
+    def _doubt(self) -> str | None:
+        return None if self.summary.get("reference", {}).get("certified", True) else UNCERTIFIED
+
+    def _draw(self) -> "list[Picture]":
+        from hyperprior.reports.hierarchical.page import draw
+
+        return [picture for pictures in draw(self._outcomes()).values() for picture in pictures]
+
+    def _tabulate(self) -> dict[str, pd.DataFrame]:
+        return paper.run_tables(self.summary)
+
+    def _texts(self) -> dict[str, str]:
+        return {"methods.md": paper.run_methods(self.summary)}
+
+    def _method_name(self, method: str) -> str:
+        return wording.METHOD_NAMES[method]
+
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_model": None}
 
 
-class ModelComparison(SummaryOnly):
+class ModelComparison(SummaryOnly, Exportable):
     """Several PyMC models of the same data, ranked. `results` holds each one's own run, in the order given."""
 
     def __init__(self, summary: Summary, results: list[ModelResult]) -> None:
@@ -79,6 +101,20 @@ class ModelComparison(SummaryOnly):
         from hyperprior.reports.hierarchical.page import render_comparison
 
         return render_comparison(self.summary)
+
+    @property
+    def _doubt(self) -> str | None:
+        sure = not self.summary["checked"] or all(each["log_evidence"]["certified"] for each in self.summary["models"])
+        return None if sure else "Some evidences are not certified, so the ranking may be wrong."
+
+    def _draw(self) -> "list[Picture]":
+        return []
+
+    def _tabulate(self) -> dict[str, pd.DataFrame]:
+        return paper.comparison_tables(self.summary)
+
+    def _texts(self) -> dict[str, str]:
+        return {"methods.md": paper.comparison_methods(self.summary)}
 
 
 def judged_groups(method: str, outcomes: Outcomes) -> dict[str, xr.Dataset]:
@@ -140,8 +176,6 @@ def _name(name: str) -> str:
 
 
 def _storable(labels: tuple[Any, ...]) -> Any:
-    import pandas as pd
-
     index = pd.Index(list(labels), tupleize_cols=False)
     plain_kind = isinstance(index.dtype, np.dtype) and index.dtype.kind in "biufM"
     return index.to_numpy() if plain_kind else np.array([str(label) for label in labels])

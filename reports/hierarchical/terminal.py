@@ -40,6 +40,6 @@ def _verdicts(summary: Summary) -> Table:
             size = f"\n{wording.amount(question, measure, unit=False)}" if measure else "\nno answer" * bool(verdict)
             cells.append(Text.assemble((verdict, STYLES.get(verdict, "")), size))
             limits |= {question: wording.limit(question, measure)} if measure else {}
-        table.add_row(method, *cells)
+        table.add_row(wording.METHOD_NAMES[method], *cells)
     table.add_row("Limit", *(limits.get(question, "") for question in questions))
     return table

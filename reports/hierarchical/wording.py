@@ -32,7 +32,7 @@ QUESTION_NAMES = {
     "variables": "Your variables",
     "log_evidence": "Log evidence",
 }
-_USES = {
+USES = {
     "hyperparameters": "the hyperparameters",
     "predictions": "predictions",
     "error_bars": "error bars",
@@ -91,7 +91,7 @@ def headline(method: str, summary: Summary) -> str:
             ("differs", "should not be trusted for", "or"),
             ("undecided", "is undecided on", "and"),
         )
-        if (uses := [_USES[question] for question, verdict in found["verdicts"].items() if verdict == wanted])
+        if (uses := [USES[question] for question, verdict in found["verdicts"].items() if verdict == wanted])
     ]
     return f"{subject} " + ". It ".join(clauses) + "."
 
@@ -119,12 +119,12 @@ def advice(method: str, summary: Summary) -> list[str]:
         if verdict != "differs" or method == "yours":
             continue
         sound = [name for name, found in methods.items() if found["verdicts"].get(question) == "agrees"]
-        remedy = f"`{sound[0]}` agrees with the truth" if sound else "use the reference"
+        remedy = f"“{METHOD_NAMES[sound[0]]}” agrees with the truth" if sound else "use the reference"
         if steps and all(step and question in step for step in steps.values()):
             cause = _CAUSES[max(steps, key=lambda name: steps[name][question]["value"])]
-            sentences.append(f"For {_USES[question]}, the largest error comes from {cause}; {remedy}.")
+            sentences.append(f"For {USES[question]}, the largest error comes from {cause}; {remedy}.")
         else:
-            unexplained.setdefault(remedy, []).append(_USES[question])
+            unexplained.setdefault(remedy, []).append(USES[question])
     return sentences + [f"For {serial(uses, 'and')}, {remedy}." for remedy, uses in unexplained.items()]
 
 

@@ -28,29 +28,30 @@ _MEASURES = {
     "extrapolation": "extrapolation",
     "log_evidence": "the log evidence",
 }
-_OUTCOMES = {
+OUTCOMES = {
     "agrees": "agreed with the reference",
     "differs": "differed from the reference",
     "undecided": "was undecided",
 }
 _MOST_NAMES = 30
+_INVARIANTS = "quantities that do not depend on the labels of hidden units"
 
 
 def of_run(summary: Summary) -> str:
     paragraphs = [
         [*_data(summary), *_model(summary["model"])],
-        _reference(summary["reference"]) if "reference" in summary else [],
+        sampling(summary["reference"], "the weights and precisions", _INVARIANTS) if "reference" in summary else [],
         _model_check(summary["model_check"]) if "model_check" in summary else [],
         *(_approximation(name, summary) for name in summary["approximations"]),
         _effects(summary),
     ]
-    return _document(summary, paragraphs)
+    return document(summary, paragraphs)
 
 
 def of_comparison(summary: Summary) -> str:
     models = summary["models"]
     opening = [
-        f"We compared {len(models)} Bayesian models of {_names(summary['targets'])} on the same "
+        f"We compared {len(models)} Bayesian models of {names(summary['targets'])} on the same "
         f"{summary['rows_used']:,} rows, by their evidence [@kass1995], under prior probabilities of "
         f"{wording.numbers(model['prior'] for model in models)}.",
         "Each posterior was sampled by Hamiltonian Monte Carlo [@neal1996], and its log evidence estimated by Monte "
@@ -66,7 +67,7 @@ def of_comparison(summary: Summary) -> str:
         found = f"Its log evidence was {value} nats{doubt} and its probability {text(ranking.probability(model))}."
         described.append([f"**The {text(model['name'])}.**", *_model(model), found])
     conclusions = [text(each).split(" Run without")[0] for each in ranking.conclusions(summary)]
-    return _document(summary, [opening, *described, conclusions])
+    return document(summary, [opening, *described, conclusions])
 
 
 def bibliography(methods: str, summary: Summary) -> str:
@@ -77,7 +78,7 @@ def bibliography(methods: str, summary: Summary) -> str:
     return "\n\n".join(entries).replace("VERSION", summary["versions"]["hyperprior"]) + "\n"
 
 
-def _document(summary: Summary, paragraphs: list[list[str]]) -> str:
+def document(summary: Summary, paragraphs: list[list[str]]) -> str:
     software = (
         f"The analysis used Hyperprior {summary['versions']['hyperprior']} [@hyperprior] with seed {summary['seed']}."
     )
@@ -90,14 +91,14 @@ def _document(summary: Summary, paragraphs: list[list[str]]) -> str:
     return "\n\n".join(parts) + "\n"
 
 
-def _names(names: list[str]) -> str:
-    return text(assumptions.few(list(names), _MOST_NAMES))
+def names(given: list[str]) -> str:
+    return text(assumptions.few(list(given), _MOST_NAMES))
 
 
 def _data(summary: Summary) -> list[str]:
     dropped = summary["rows_dropped"]
     return [
-        f"We modelled {_names(summary['model']['targets'])} on {summary['rows_used']:,} rows"
+        f"We modelled {names(summary['model']['targets'])} on {summary['rows_used']:,} rows"
         + (f", after dropping {dropped:,} with missing values." if dropped else ".")
     ]
 
@@ -107,7 +108,7 @@ def _model(model: Summary) -> list[str]:
     priors = f"The hyperprior on α was {_hyperprior(model['alpha'])}"
     return [
         f"The model was {lines['Net']} with {model['weights']:,} weights and biases.",
-        f"Its inputs were {_names(model['used'])}.",
+        f"Its inputs were {names(model['used'])}.",
         f"The likelihood was {lines['Targets'].replace('for each', 'for each target')}"
         + (f"; {lines['Row weights']}." if "Row weights" in lines else "."),
         f"The prior was {lines['Weights and biases']}.",
@@ -130,15 +131,15 @@ def _hyperprior(spelling: str) -> str:
     return words[kind].format(*numbers.split(","))
 
 
-def _reference(reference: Summary) -> list[str]:
+def sampling(reference: Summary, sampled: str, checked: str) -> list[str]:
     def number(key: str, form: str) -> str:
         return "undefined" if reference[key] is None else format(reference[key], form)
 
     sampler = _SAMPLERS.get(reference["sampler"], "Hamiltonian Monte Carlo [@neal1996]")
     sentences = [
-        f"The posterior of the weights and precisions was sampled by {sampler}, keeping {reference['chains']} chains "
+        f"The posterior of {sampled} was sampled by {sampler}, keeping {reference['chains']} chains "
         f"of {reference['draws']:,} draws.",
-        f"Over quantities that do not depend on the labels of hidden units, the largest R-hat was "
+        f"Over {checked}, the largest R-hat was "
         f"{number('r_hat', '.3f')}, and the smallest bulk and tail effective sample sizes were "
         f"{number('ess_bulk', ',.0f')} and {number('ess_tail', ',.0f')} [@vehtari2021].",
         f"Divergent transitions numbered {reference['divergences']:,}.",
@@ -187,7 +188,7 @@ def _approximation(name: str, summary: Summary) -> list[str]:
         return [*sentences, text(found["refusal"])]
     if "verdicts" not in found:
         return [*sentences, "It was not checked against MCMC."]
-    for verdict, outcome in _OUTCOMES.items():
+    for verdict, outcome in OUTCOMES.items():
         if questions := [question for question, given in found["verdicts"].items() if given == verdict]:
             told = [_measured(question, found["measures"].get(question)) for question in questions]
             sentences.append(f"It {outcome} on {wording.serial(told, 'and')}.")

@@ -16,18 +16,23 @@ _TERMS = ("best_fit", "occam", "hyperparameters", "symmetry")
 Tables = dict[str, pd.DataFrame]
 
 
-def of_run(run: Run, effects: Effects | None) -> Tables:
-    summary, methods = run.summary, run.summary["approximations"]
-    tables = {
-        "verdicts": _frame(_verdicts(methods)),
-        "hyperparameters": _frame(_hyperparameters(summary)),
-        "log_evidence": _frame(_log_evidences(summary)),
-        "convergence": _frame(_convergence(summary)),
-        "error_budget": _frame(_budget(methods)),
-        "sensitivity": _frame(_sensitivity(summary)),
-        "model_check": _frame(_findings(summary)),
-        "test_scores": _frame(_scores("method", summary.get("test", {}))),
+def of_diagnosis(summary: Summary, hyperparameters: Iterator[Summary]) -> Tables:
+    """Those that a net and a PyMC model both have."""
+    methods = summary["approximations"]
+    return {
+        "verdicts": frame(_verdicts(methods)),
+        "hyperparameters": frame(hyperparameters),
+        "log_evidence": frame(_log_evidences(summary)),
+        "convergence": frame(_convergence(summary)),
+        "error_budget": frame(_budget(methods)),
+        "sensitivity": frame(_sensitivity(summary)),
+        "model_check": frame(_findings(summary)),
+        "test_scores": frame(_scores("method", summary.get("test", {}))),
     }
+
+
+def of_run(run: Run, effects: Effects | None) -> Tables:
+    tables = of_diagnosis(run.summary, _hyperparameters(run.summary))
     if effects:
         tables |= {
             "effects": effects.slope_table(),
@@ -36,8 +41,12 @@ def of_run(run: Run, effects: Effects | None) -> Tables:
         }
         if not run.problem.network.hidden:
             tables["coefficients"] = pd.DataFrame(plain(coefficients(run.data, run.columns, effects.method)))
-    # A table travels without the report that would warn of this.
-    doubt = {"certified": False} if run.ensemble else {}
+    return flagged(tables, certified=not run.ensemble)
+
+
+def flagged(tables: Tables, certified: bool) -> Tables:
+    """A table travels without the report that would warn of an uncertified reference. Empty ones are left out."""
+    doubt = {} if certified else {"certified": False}
     return {
         name: table if "certified" in table else table.assign(**doubt) for name, table in tables.items() if len(table)
     }
@@ -61,19 +70,19 @@ def of_comparison(summary: Summary) -> Tables:
     )
     lengths = ({"model": model["name"], **_prefixed("bits", model["description_length"])} for model in models)
     tables = {
-        "ranking": _frame(map(_standing, sorted(models, key=lambda model: model["rank"]))),
-        "bayes_factors": _frame(factors),
-        "laplace_terms": _frame(terms),
-        "description_length": _frame(lengths),
-        "test_scores": _frame(_scores("model", {model["name"]: model.get("test") or {} for model in models})),
+        "ranking": frame(map(standing, sorted(models, key=lambda model: model["rank"]))),
+        "bayes_factors": frame(factors),
+        "laplace_terms": frame(terms),
+        "description_length": frame(lengths),
+        "test_scores": frame(_scores("model", {model["name"]: model.get("test") or {} for model in models})),
     }
     return {name: table for name, table in tables.items() if len(table)}
 
 
-def _frame(lines: Iterator[Summary]) -> pd.DataFrame:
+def frame(lines: Iterator[Summary]) -> pd.DataFrame:
     """A summary has None for a number that is not known."""
-    frame = pd.DataFrame(list(lines))
-    return frame.astype({name: float for name in frame if name not in _WORDS and frame[name].isna().all()})
+    table = pd.DataFrame(list(lines))
+    return table.astype({name: float for name in table if name not in _WORDS and table[name].isna().all()})
 
 
 def _some(found: Summary, *keys: str) -> Summary:
@@ -149,14 +158,14 @@ def _scores(whose: str, scores: Mapping[str, Summary]) -> Iterator[Summary]:
                 yield {whose: name, "target": target, "score": kind, **estimate}
 
 
-def _standing(model: Summary) -> Summary:
+def standing(model: Summary) -> Summary:
     evidence, loo = model["log_evidence"], model.get("loo")
     return {
         "rank": model["rank"],
         "model": model["name"],
         "log_evidence": evidence["value"],
         **_some(evidence, "se", "certified"),
-        "probability": model["probability"] if model["probability_known"] else None,
+        "probability": model["probability"] if model.get("probability_known", True) else None,
         "laplace": model["laplace"]["value"],
         **({"loo": loo["value"], "loo_se": loo["se"]} if loo else {}),
     }

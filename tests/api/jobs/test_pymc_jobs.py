@@ -5,6 +5,7 @@ import warnings
 from functools import cache
 
 import numpy as np
+import pandas as pd
 import pymc as pm
 import pytest
 from scipy import optimize, special, stats
@@ -92,6 +93,15 @@ def test_sensitivity_matches_quadrature_under_the_other_prior(schools):
     ratio = stats.halfnorm.pdf(np.exp(log_tau), scale=5) / stats.halfnorm.pdf(np.exp(log_tau), scale=10)
     change = np.log((special.softmax(CASES["normal"].log_joint(mu, log_tau)) * ratio).sum())
     assert abs(line["log_evidence_change"]["value"] - change) < 4 * line["log_evidence_change"]["se"] < change
+
+
+def test_a_run_exports_its_own_numbers(schools, tmp_path):
+    assert main(["export", str(schools.folder), "--out", str(tmp_path), "--format", "svg"]) == 0
+    table = pd.read_csv(tmp_path / "hyperparameters.csv").set_index(["method", "quantity"])
+    assert table.loc[("reference", "mu"), "value"] == pytest.approx(float(schools.idata["posterior"]["mu"].mean()))
+    assert "Joint MAP" in (tmp_path / "verdicts.tex").read_text() and (tmp_path / "error_bars.svg").is_file()
+    assert "hyperparameters were mu" in (tmp_path / "methods.md").read_text()
+    assert "wolpert1993" in (tmp_path / "references.bib").read_text()
 
 
 def test_a_saved_run_opens_redraws_and_validates_without_the_model(schools, tmp_path):

@@ -31,7 +31,7 @@ def test_hopping_escapes_a_fit_that_the_random_starts_all_agree_on(monkeypatch):
 def test_it_says_whether_a_wider_net_would_help(hidden, helps):
     result = hp.fit(*taught()[:2], hidden=hidden)
     assert result.summary["search"]["wider_helps"] == helps
-    assert ("A wider net would help" in " ".join(str(result).split())) == helps
+    assert ("a wider net would fit these data better" in " ".join(str(result).split())) == helps
 
 
 def test_a_net_with_room_to_spare_is_fitted_without_hopping():
