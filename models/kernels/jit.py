@@ -10,6 +10,8 @@ from typing import Any, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import overload
 
 from hyperprior.models.kernels.simd import LANES
@@ -45,9 +47,30 @@ class _OptionalCache(FunctionCache):
             super().save_overload(*arguments)
 
 
+class _SelfContainedLibrary(JITCodeLibrary):
+    """Machine code that calls its own copies of the kernels.
+
+    The linker would take whichever copy it met first. Copies round differently, so a seed's
+    numbers would depend on what the process had compiled, and what it had read from the cache.
+    """
+
+    def _optimize_final_module(self) -> None:
+        super()._optimize_final_module()
+        for function in self._final_module.functions:
+            if function.linkage.name == "linkonce_odr" and not function.name.startswith(("NRT_", "nrt_")):
+                function.linkage = "internal"
+
+
+class _SelfContainedCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _SelfContainedLibrary(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        self.state.library.enable_object_caching()
+        return super().define_pipelines()
+
+
 def entry[F: Callable[..., Any]](function: F) -> F:
     """Compile a function that Python calls. It may allocate, and it releases the GIL."""
-    compiled = numba.njit(_keyed(function), nogil=True, _nrt=True, **_OPTIONS)
+    compiled = numba.njit(_keyed(function), nogil=True, _nrt=True, pipeline_class=_SelfContainedCompiler, **_OPTIONS)
     with suppress(RuntimeError):  # No cache folder can be written, so each process compiles for itself.
         compiled._cache = _OptionalCache(function)
     return cast(F, compiled)
