@@ -96,3 +96,17 @@ def test_a_study_of_format_1_opens_whole():
     result = hp.load(folder)
     assert result.summary == json.loads((folder / "summary.json").read_text())
     assert "<img" in result.report("report.html").read_text()
+
+
+@pytest.mark.parametrize("name", ["classes", "varying", "student", "pymc"])
+def test_runs_of_format_2_open_whole(name):
+    folder = REFERENCE.parent / "format-2" / name
+    result = hp.load(folder)
+    assert result.summary == json.loads((folder / "summary.json").read_text())
+    if name == "pymc":
+        assert result.idata["posterior"]["z"]["group"].values.tolist() == list("abcd")
+    else:
+        for method, values in json.loads((folder.parent / "predictions.json").read_text())[name].items():
+            table = result.predict({"x": [0.5], "side": ["left"]}, method)
+            np.testing.assert_allclose(table[list(values)].values[0], list(values.values()), rtol=1e-6)
+    assert "<img" in result.report("report.html").read_text()
