@@ -83,6 +83,9 @@ class Density:
         """What each sampled weight is multiplied by in a position: √(α + λ)."""
         return np.sqrt(h[: len(stiffness)] + stiffness)[self.specification.group[: self.n_sampled]]
 
+    def log_density(self, positions: Floats, stiffness: Floats) -> Floats:
+        return restore(self.target(stiffness), positions, np.zeros((len(positions), self.n_integrated)))[2]
+
     def restore(
         self, positions: Floats, stiffness: Floats, rng: np.random.Generator | None = None
     ) -> tuple[Floats, Floats]:
@@ -92,5 +95,5 @@ class Density:
         """
         shape = len(positions), self.n_integrated
         normals = rng.normal(size=shape) if rng else np.zeros(shape)
-        w, h = restore(self.target(stiffness), positions, normals)
+        w, h, _ = restore(self.target(stiffness), positions, normals)
         return self.diagonalised.weights(h, normals) if self.diagonalised else w.take(np.argsort(self.order), 1), h

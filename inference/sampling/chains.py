@@ -15,6 +15,7 @@ from hyperprior.models.problem import Problem
 from hyperprior.models.types import Floats
 
 _SHORT_DRAWS = 1200
+_SHRINKAGES = np.append(0.5 ** np.arange(1, 8), 0)
 _FIRM = 30.0  # Nats that doubling the weights must cost, for the data to hold them fully.
 _RADIAL_WEIGHT = 0.1  # By trial: the ESS is flat from 0.02 to 0.5, and collapses at 0 if noise is tiny.
 
@@ -66,7 +67,13 @@ def start_near(problem: Problem, fit: EvidenceFit, stiffness: Floats, rng: np.ra
     w, h = fit.gaussian.w, fit.gaussian.h
     curvature = Expansion(problem, w).precision(h, "gauss-newton").diagonal()
     h = problem.inside_bounds(h * np.exp(rng.normal(0, 0.1, len(h))))
-    return problem.density.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness, rng)
+    start = problem.density.position(w + rng.normal(size=len(w)) / np.sqrt(curvature), h, stiffness, rng)
+    if problem.density.log_density(start[None], stiffness)[0] > -np.inf:
+        return start
+    # Varying noise can all but vanish on some rows. The density cannot be computed there, and no chain could leave.
+    smaller = np.tile(start, (len(_SHRINKAGES), 1))
+    smaller[:, : problem.density.n_sampled] *= _SHRINKAGES[:, None]
+    return smaller[np.nanargmax(problem.density.log_density(smaller, stiffness))]
 
 
 class Chains:

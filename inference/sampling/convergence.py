@@ -140,7 +140,7 @@ def assess(draws: Draws, probes: Probes, regions: list[tuple[float, Draws]] | No
 def _diagnostics(values: Floats) -> list[Floats]:
     """R-hat, and the bulk and tail ESS, of each of (quantity, chain, draw)."""
     return [
-        np.nan_to_num(arviz().rhat(values), nan=np.inf),
+        np.nan_to_num(arviz().rhat(values), nan=np.inf, posinf=np.inf),
         np.nan_to_num(arviz().ess(values, method="bulk")),
         np.nan_to_num(arviz().ess(values, method="tail", prob=(0.05, 0.95))),
     ]

@@ -93,6 +93,7 @@ class DenseMetric:
         x, g = np.linalg.solve(self.root, (positions - positions.mean(0)).T).T, gradients @ self.root
         say = 0.2 * x.shape[1]
         spread, force = ((v.T @ v + say * np.eye(v.shape[1])) / (len(v) + say) for v in (x, g))
+        force += 1e-14 * force.trace() * np.eye(len(force))  # Rounding must not leave an eigenvalue below 0.
         return DenseMetric.of(self.root @ _geometric_mean(spread, force, 1e-12) @ self.root)
 
 

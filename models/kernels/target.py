@@ -122,15 +122,16 @@ def log_density(
 
 
 @entry
-def restore(target: Target, positions: Floats, normals: Floats) -> tuple[Floats, Floats]:
-    """All the weights and precisions at each position. `normals` draws a collapsed output layer."""
+def restore(target: Target, positions: Floats, normals: Floats) -> tuple[Floats, Floats, Floats]:
+    """All the weights and precisions at each position, and its log density. `normals` draws a collapsed layer."""
     s = target.work
     w, h = np.empty((len(positions), len(s.w))), np.empty((len(positions), len(s.h)))
-    scratch = np.empty(positions.shape[1])
+    scratch, densities = np.empty(positions.shape[1]), np.empty(len(positions))
     for draw in range(len(positions)):
-        log_density(target, positions[draw], 1.0, scratch, NO)
+        log_prior, likelihood = log_density(target, positions[draw], 1.0, scratch, NO)
+        densities[draw] = log_prior + likelihood
         if s.first_integrated < len(s.w):
             add_output_noise(s, normals[draw])
         assign(w[draw], s.w)
         assign(h[draw], s.h)
-    return w, h
+    return w, h, densities

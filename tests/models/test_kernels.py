@@ -129,7 +129,7 @@ def test_restored_output_weights_have_the_conditional_mean_and_covariance(case):
     h = np.clip(rng.uniform(0.5, 3, len(problem.priors)), *problem.bounds)
     normals = np.vstack([np.zeros(len(w) - hidden), np.eye(len(w) - hidden)])
     positions = np.tile(problem.density.position(w, h, stiffness), (len(normals), 1))
-    draws, precisions = restore(problem.density.target(stiffness), positions, normals)
+    draws, precisions, _ = restore(problem.density.target(stiffness), positions, normals)
     if linear := problem.density.diagonalised:
         draws = linear.weights(precisions, normals)
 

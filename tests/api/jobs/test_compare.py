@@ -104,6 +104,7 @@ def test_probabilities_follow_the_prior_odds_and_predictions_average_over_them(f
     np.testing.assert_allclose(loaded.predict(x)[["mean", "sd"]].T, [mean, np.sqrt(variance)])
 
 
+@pytest.mark.slow
 def test_a_model_ties_with_itself_and_units_change_no_ranking():
     x, y = hp.datasets.sine(rows=25)
     small, large = (hp.compare(x, scale * y, hidden=[3, 3, 0]) for scale in (1, 1000))

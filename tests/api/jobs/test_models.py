@@ -10,6 +10,9 @@ from scipy import optimize, special, stats
 
 import hyperprior as hp
 from hyperprior.cli import main
+from hyperprior.inference.sampling.chains import choose_stiffness, start_near
+from hyperprior.inference.sampling.search.rounds import search
+from hyperprior.inference.workers import Workers
 
 from cases import REFERENCE, assert_mean, linear_data, with_ones
 
@@ -263,3 +266,16 @@ def test_what_cannot_be_modelled_is_refused(y, options, message):
 )
 def test_calibration(model):
     assert hp.calibrate(hidden=2, **model).summary["calibration"]["methods"]["reference"]["passes"]
+
+
+def test_no_chain_starts_where_varying_noise_has_vanished():
+    """A net passes through four rows, so its best fits leave them next to no noise."""
+    rng, starts = np.random.default_rng(0), 0
+    for _ in range(6):
+        problem = hp.build_problem(rng.normal(size=(4, 2)), rng.normal(size=4), hidden=1, likelihood="varying")
+        for fit in search(problem, 4, Workers(cores=1), 0.01).for_fitting:
+            stiffness = choose_stiffness(problem, fit)
+            positions = np.array([start_near(problem, fit, stiffness, rng) for _ in range(20)])
+            assert np.isfinite(problem.density.log_density(positions, stiffness)).all()
+            starts += len(positions)
+    assert starts >= 120
