@@ -84,15 +84,22 @@ def title(summary: Summary) -> str:
     return f"{verb} {subject} agree with this model's posterior?" if in_doubt(summary) else f"Can {subject} be trusted?"
 
 
+def why_unjudged(found: Summary, summary: Summary) -> str | None:
+    """The rest of the headline of a method that has no verdict to give."""
+    if "verdicts" not in found:
+        return "was fitted without MCMC, so it is unchecked."
+    if not summary["reference"]["certified"] and set(found["verdicts"].values()) <= {"undecided"}:
+        return "cannot be judged, because the reference is not certified."
+    return None
+
+
 def headline(method: str, summary: Summary) -> str:
     """What one approximation can and cannot be trusted for."""
     subject, found = SUBJECTS[method], summary["approximations"][method]
     if "refusal" in found:
         return f"{subject} gives no usable answer here."
-    if "verdicts" not in found:
-        return f"{subject} was fitted without MCMC, so it is unchecked."
-    if not summary["reference"]["certified"] and set(found["verdicts"].values()) <= {"undecided"}:
-        return f"{subject} cannot be judged, because the reference is not certified."
+    if why := why_unjudged(found, summary):
+        return f"{subject} {why}"
     good, bad, open_ = (
         [uses(summary["model"])[question] for question, verdict in found["verdicts"].items() if verdict == wanted]
         for wanted in ("agrees", "differs", "undecided")

@@ -6,7 +6,7 @@ import numpy as np
 
 from hyperprior.inference.plain import Summary
 from hyperprior.reports import wording
-from hyperprior.reports.wording import serial, with_error
+from hyperprior.reports.wording import serial, why_unjudged, with_error
 
 METHOD_NAMES = {
     "reference": "Reference (MCMC)",
@@ -80,10 +80,8 @@ def headline(method: str, summary: Summary) -> str:
     subject, found = _SUBJECTS[method], summary["approximations"][method]
     if "refusal" in found:
         return f"{subject} gives no usable answer here. {found['refusal']}"
-    if "verdicts" not in found:
-        return f"{subject} was fitted without MCMC, so it is unchecked."
-    if not summary["reference"]["certified"] and set(found["verdicts"].values()) <= {"undecided"}:
-        return f"{subject} cannot be judged, because the reference is not certified."
+    if why := why_unjudged(found, summary):
+        return f"{subject} {why}"
     clauses = [
         f"{words} {serial(uses, joint)}"
         for wanted, words, joint in (
